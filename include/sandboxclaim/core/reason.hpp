@@ -1,0 +1,161 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sandboxclaim {
+
+/// Why a call was refused, or why a claim is in its phase.
+enum class reason : std::uint8_t {
+    // Refusals of the Sandbox API.
+    invalid_request,
+    unauthenticated,
+    wrong_caller,
+    unknown_route,
+    unknown_sandbox,
+    method_not_allowed,
+    declaration_mismatch,
+    sandbox_ended,
+    request_too_large,
+    headers_too_large,
+    max_per_session,
+    max_instances,
+    too_many_requests,
+    sandbox_failed,
+    unavailable,
+    timeout,
+    // Bound.
+    sandbox_ready,
+    // Queued.
+    ceiling_reached,
+    session_limit_reached,
+    instance_limit_reached,
+    // Pending.
+    starting,
+    waiting_for_storage,
+    waiting_for_service,
+    unschedulable,
+    quota_exceeded,
+    pod_rejected,
+    image_pull_failed,
+    container_failed,
+    // Failed.
+    invalid_claim,
+    runtime_not_found,
+    invalid_runtime,
+    sandboxes_disabled,
+    class_not_found,
+    invalid_class,
+    workload_not_supported,
+    no_workspace_storage,
+    workspace_not_supported,
+    mount_not_permitted,
+    mount_not_granted,
+    invalid_mount,
+    target_path_not_granted,
+    connections_not_granted,
+    connection_required,
+    enrolment_not_configured,
+    policy_widened,
+    objects_rejected,
+    sandbox_never_ready,
+    queue_wait_exceeded,
+};
+
+struct reason_info {
+    reason why;
+    std::string_view name;
+    /// The status of a reply that refuses a call for this reason.
+    int http_status;
+};
+
+inline constexpr auto reason_table = std::to_array<reason_info>({
+    {reason::invalid_request, "InvalidRequest", 400},
+    {reason::unauthenticated, "Unauthenticated", 401},
+    {reason::wrong_caller, "WrongCaller", 403},
+    {reason::unknown_route, "UnknownRoute", 404},
+    {reason::unknown_sandbox, "UnknownSandbox", 404},
+    {reason::method_not_allowed, "MethodNotAllowed", 405},
+    {reason::declaration_mismatch, "DeclarationMismatch", 409},
+    {reason::sandbox_ended, "SandboxEnded", 410},
+    {reason::request_too_large, "RequestTooLarge", 413},
+    {reason::headers_too_large, "HeadersTooLarge", 431},
+    {reason::max_per_session, "MaxPerSession", 429},
+    {reason::max_instances, "MaxInstances", 429},
+    {reason::too_many_requests, "TooManyRequests", 429},
+    {reason::sandbox_failed, "SandboxFailed", 502},
+    {reason::unavailable, "Unavailable", 503},
+    {reason::timeout, "Timeout", 504},
+    {reason::sandbox_ready, "SandboxReady", 200},
+    {reason::ceiling_reached, "CeilingReached", 504},
+    {reason::session_limit_reached, "SessionLimitReached", 429},
+    {reason::instance_limit_reached, "InstanceLimitReached", 429},
+    {reason::starting, "Starting", 504},
+    {reason::waiting_for_storage, "WaitingForStorage", 504},
+    {reason::waiting_for_service, "WaitingForService", 504},
+    {reason::unschedulable, "Unschedulable", 504},
+    {reason::quota_exceeded, "QuotaExceeded", 504},
+    {reason::pod_rejected, "PodRejected", 504},
+    {reason::image_pull_failed, "ImagePullFailed", 504},
+    {reason::container_failed, "ContainerFailed", 504},
+    {reason::invalid_claim, "InvalidClaim", 422},
+    {reason::runtime_not_found, "RuntimeNotFound", 403},
+    {reason::invalid_runtime, "InvalidRuntime", 422},
+    {reason::sandboxes_disabled, "SandboxesDisabled", 403},
+    {reason::class_not_found, "ClassNotFound", 422},
+    {reason::invalid_class, "InvalidClass", 422},
+    {reason::workload_not_supported, "WorkloadNotSupported", 422},
+    {reason::no_workspace_storage, "NoWorkspaceStorage", 422},
+    {reason::workspace_not_supported, "WorkspaceNotSupported", 422},
+    {reason::mount_not_permitted, "MountNotPermitted", 422},
+    {reason::mount_not_granted, "MountNotGranted", 403},
+    {reason::invalid_mount, "InvalidMount", 422},
+    {reason::target_path_not_granted, "TargetPathNotGranted", 403},
+    {reason::connections_not_granted, "ConnectionsNotGranted", 403},
+    {reason::connection_required, "ConnectionRequired", 422},
+    {reason::enrolment_not_configured, "EnrolmentNotConfigured", 422},
+    {reason::policy_widened, "PolicyWidened", 502},
+    {reason::objects_rejected, "ObjectsRejected", 502},
+    {reason::sandbox_never_ready, "SandboxNeverReady", 502},
+    {reason::queue_wait_exceeded, "QueueWaitExceeded", 502},
+});
+
+static_assert(std::ranges::all_of(reason_table,
+                                  [](const reason_info& row) {
+                                      return &row == &reason_table.at(static_cast<std::size_t>(row.why));
+                                  }),
+              "reason_table lists the reasons in the order of the enum");
+
+constexpr std::string_view name_of(reason why) {
+    return reason_table.at(static_cast<std::size_t>(why)).name;
+}
+
+constexpr int http_status_of(reason why) {
+    return reason_table.at(static_cast<std::size_t>(why)).http_status;
+}
+
+/// A reason, with a sentence that names the cause.
+struct refusal {
+    reason why;
+    std::string message;
+
+    bool operator==(const refusal&) const = default;
+};
+
+/// What a check returns: nothing when it passes.
+using verdict = std::optional<refusal>;
+
+/// Runs the checks in order and returns the first refusal.
+template <class Subject, class... Checks>
+verdict first_refusal(const Subject& subject, Checks... checks) {
+    verdict found;
+    static_cast<void>(((found = checks(subject)) || ...));
+    return found;
+}
+
+}  // namespace sandboxclaim

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace sandboxclaim {
+
+/// Every kind of Kubernetes object that the library reads or writes.
+enum class resource : std::uint8_t {
+    claim,
+    sandbox_class,
+    cluster_sandbox_class,
+    runtime,
+    registry,
+    workspace,
+    deployment,
+    pod,
+    service,
+    network_policy,
+    volume_claim,
+    event,
+    token_review,
+};
+
+struct resource_info {
+    resource type;
+    std::string_view api_version;
+    std::string_view kind;
+    std::string_view plural;
+    bool namespaced;
+};
+
+inline constexpr std::string_view own_api_version = "omnia.altairalabs.ai/v1alpha1";
+
+inline constexpr auto resource_table = std::to_array<resource_info>({
+    {resource::claim, own_api_version, "SandboxClaim", "sandboxclaims", true},
+    {resource::sandbox_class, own_api_version, "SandboxClass", "sandboxclasses", true},
+    {resource::cluster_sandbox_class, own_api_version, "ClusterSandboxClass", "clustersandboxclasses", false},
+    {resource::runtime, own_api_version, "AgentRuntime", "agentruntimes", true},
+    {resource::registry, own_api_version, "ToolRegistry", "toolregistries", true},
+    {resource::workspace, own_api_version, "Workspace", "workspaces", false},
+    {resource::deployment, "apps/v1", "Deployment", "deployments", true},
+    {resource::pod, "v1", "Pod", "pods", true},
+    {resource::service, "v1", "Service", "services", true},
+    {resource::network_policy, "networking.k8s.io/v1", "NetworkPolicy", "networkpolicies", true},
+    {resource::volume_claim, "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true},
+    {resource::event, "v1", "Event", "events", true},
+    {resource::token_review, "authentication.k8s.io/v1", "TokenReview", "tokenreviews", false},
+});
+
+constexpr const resource_info& info_of(resource type) {
+    return resource_table.at(static_cast<std::size_t>(type));
+}
+
+/// One object or, with no name, a collection. No namespace means cluster scope, or all namespaces.
+struct object_key {
+    resource type{};
+    std::string namespace_{};
+    std::string name{};
+
+    auto operator<=>(const object_key&) const = default;
+};
+
+/// As people write it: `Service team/mirror`.
+inline std::string to_string(const object_key& key) {
+    std::string text(info_of(key.type).kind);
+    if (!key.namespace_.empty()) text += " " + key.namespace_;
+    if (!key.name.empty()) text += (key.namespace_.empty() ? " " : "/") + key.name;
+    return text;
+}
+
+}  // namespace sandboxclaim

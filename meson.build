@@ -1,0 +1,30 @@
+project(
+  'sandboxclaim',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=3'],
+)
+
+cpp = meson.get_compiler('cpp')
+
+sandboxclaim_dep = declare_dependency(
+  include_directories: 'include',
+  dependencies: [
+    dependency('boost', version: '>=1.81', modules: ['json'], include_type: 'system'),
+    dependency('fmt', include_type: 'system'),
+  ],
+)
+meson.override_dependency('sandboxclaim', sandboxclaim_dep)
+install_subdir('include/sandboxclaim', install_dir: get_option('includedir'))
+
+if get_option('daemon')
+  subdir('daemon')
+  # Declared here so that the binary lands at the top of the build directory.
+  daemon = executable('sandboxclaim', 'daemon/main.cpp', dependencies: daemon_dep, install: true)
+endif
+
+if get_option('tests')
+  subdir('test')
+endif
