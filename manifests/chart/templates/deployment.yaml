@@ -1,0 +1,92 @@
+{{- if gt (int .Values.replicas) 1 }}
+{{- fail "replicas must be 0 or 1: without leader election each replica would admit claims up to the ceiling" }}
+{{- end -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sandboxclaim
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sandboxclaim.labels" . | nindent 4 }}
+spec:
+  replicas: {{ int .Values.replicas }}
+  strategy:
+    type: Recreate
+  selector:
+    matchLabels: {{- include "sandboxclaim.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "sandboxclaim.labels" . | nindent 8 }}
+    spec:
+      serviceAccountName: sandboxclaim
+      enableServiceLinks: false
+      # No fsGroup: the kubelet would change the owner of every file on the shared export.
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      {{- with .Values.imagePullSecrets }}
+      imagePullSecrets: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.nodeSelector }}
+      nodeSelector: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.tolerations }}
+      tolerations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      containers:
+        - name: sandboxclaim
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - serve
+            - --listen=0.0.0.0:8443
+            - --tls-cert=/tls/tls.crt
+            - --tls-key=/tls/tls.key
+            - --metrics-listen=0.0.0.0:8080
+            - --leader-elect=false
+            - --log-level={{ .Values.logLevel }}
+            - --create-content-pvc={{ .Values.workspaceContent.createClaims }}
+            {{- if .Values.workspaceContent.existingClaim }}
+            - --workspace-content-path=/workspace-content
+            {{- end }}
+            {{- if .Values.workspaceContent.scoped }}
+            - --workspace-content-scoped
+            {{- end }}
+            {{- range .Values.watchNamespaces }}
+            - --watch-namespace={{ . }}
+            {{- end }}
+            {{- range .Values.allowEgressNamespaces }}
+            - --allow-egress-namespace={{ . }}
+            {{- end }}
+          ports:
+            - {name: https, containerPort: 8443}
+            - {name: metrics, containerPort: 8080}
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tls, mountPath: /tls, readOnly: true}
+            {{- if .Values.workspaceContent.existingClaim }}
+            - {name: workspace-content, mountPath: /workspace-content}
+            {{- end }}
+      volumes:
+        - name: tls
+          secret:
+            secretName: {{ .Values.tls.secretName | quote }}
+        {{- with .Values.workspaceContent.existingClaim }}
+        - name: workspace-content
+          persistentVolumeClaim:
+            claimName: {{ quote . }}
+        {{- end }}

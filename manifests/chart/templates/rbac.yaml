@@ -1,0 +1,71 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: sandboxclaim
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sandboxclaim.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}-daemon
+  labels: {{- include "sandboxclaim.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [omnia.altairalabs.ai]
+    resources: [agentruntimes, clustersandboxclasses, sandboxclasses, toolregistries, workspaces]
+    verbs: [get, list, watch]
+  - apiGroups: [omnia.altairalabs.ai]
+    resources: [sandboxclaims]
+    verbs: [get, list, watch, create, update, delete]
+  # An owner reference that blocks deletion needs update on the owner's finalizers.
+  - apiGroups: [omnia.altairalabs.ai]
+    resources: [sandboxclaims/status, sandboxclaims/finalizers, agentruntimes/finalizers]
+    verbs: [update]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, watch, create]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ .Release.Name }}-daemon
+  labels: {{- include "sandboxclaim.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ .Release.Name }}-daemon
+subjects:
+  - kind: ServiceAccount
+    name: sandboxclaim
+    namespace: {{ .Release.Namespace | quote }}
+---
+# Joins the built-in view, edit and admin roles. Whoever can create a class picks the image, so tenants only read.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}-view
+  labels:
+    {{- include "sandboxclaim.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [omnia.altairalabs.ai]
+    resources: [sandboxclaims, sandboxclasses]
+    verbs: [get, list, watch]

@@ -1,0 +1,10 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: sandboxclaim
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sandboxclaim.labels" . | nindent 4 }}
+spec:
+  selector: {{- include "sandboxclaim.selector" . | nindent 4 }}
+  ports:
+    - {name: https, port: 8443, targetPort: https}
