@@ -1,0 +1,148 @@
+#pragma once
+
+#include <sandboxclaim/model/object.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sandboxclaim {
+
+enum class class_kind : std::uint8_t { sandbox_class, cluster_sandbox_class };
+BOOST_DESCRIBE_ENUM(class_kind, sandbox_class, cluster_sandbox_class)
+
+struct class_reference {
+    std::string name{};
+    class_kind kind = class_kind::sandbox_class;
+
+    bool operator==(const class_reference&) const = default;
+
+    /// Each kind has one place, and a miss never tries the other.
+    object_key key_from(const std::string& namespace_) const {
+        if (kind == class_kind::cluster_sandbox_class) return {resource::cluster_sandbox_class, "", name};
+        return {resource::sandbox_class, namespace_, name};
+    }
+};
+BOOST_DESCRIBE_STRUCT(class_reference, (), (name, kind))
+
+inline constexpr std::string_view scratch_role = "scratch";
+inline constexpr std::string_view session_role = "session";
+
+struct claim_mount {
+    std::string role{};
+    std::string id{};
+    std::string path{};
+    bool must_exist{};
+
+    bool operator==(const claim_mount&) const = default;
+
+    bool is_scratch() const { return role.empty() || role == scratch_role; }
+};
+BOOST_DESCRIBE_STRUCT(claim_mount, (), (role, id, path, must_exist))
+
+struct connection_binding {
+    std::string role{};
+    std::string name{};
+};
+BOOST_DESCRIBE_STRUCT(connection_binding, (), (role, name))
+
+struct requester {
+    std::string subject{};
+    std::string agent{};
+};
+BOOST_DESCRIBE_STRUCT(requester, (), (subject, agent))
+
+struct claim_enrolment {
+    std::string connection{};
+    std::string subject{};
+    std::optional<duration> max_duration{};
+};
+BOOST_DESCRIBE_STRUCT(claim_enrolment, (), (connection, subject, max_duration))
+
+struct claim_spec {
+    name_reference agent_runtime_ref{};
+    class_reference class_ref{};
+    std::string session_id{};
+    std::string handle{};
+    std::string target_path{};
+    std::vector<claim_mount> mounts{};
+    std::optional<claim_mount> mount{};
+    std::vector<connection_binding> connections{};
+    std::optional<requester> requested_by{};
+    std::string declared_by{};
+    std::optional<std::int32_t> max_instances{};
+    std::optional<claim_enrolment> enrolment{};
+
+    /// The mount in either spelling; null for scratch, whether that is written out or not.
+    const claim_mount* shared_mount() const {
+        const claim_mount* found = mounts.empty() ? nullptr : mounts.data();
+        if (!found && mount) found = &*mount;
+        return found && !found->is_scratch() ? found : nullptr;
+    }
+};
+BOOST_DESCRIBE_STRUCT(claim_spec, (),
+                      (agent_runtime_ref, class_ref, session_id, handle, target_path, mounts, mount, connections,
+                       requested_by, declared_by, max_instances, enrolment))
+
+enum class claim_phase : std::uint8_t { pending, queued, bound, completed, failed };
+BOOST_DESCRIBE_ENUM(claim_phase, pending, queued, bound, completed, failed)
+
+namespace condition_type {
+inline constexpr std::string_view ready = "Ready";
+/// The claim has been Bound, whatever its phase is now.
+inline constexpr std::string_view ever_bound = "EverBound";
+/// The claim was seen to match its ToolRegistry's entry, so a later edit of the registry does not disown it.
+inline constexpr std::string_view declared = "Declared";
+}  // namespace condition_type
+
+struct claim_status {
+    std::optional<claim_phase> phase{};
+    std::string view_address{};
+    std::optional<instant> expires_at{};
+    string_map addresses{};
+    std::string sandbox_name{};
+    std::optional<instant> last_used_at{};
+    /// For this long after `last_used_at`, a touch may be accepted without being written.
+    std::optional<std::int64_t> touch_interval_seconds{};
+    std::optional<instant> release_at{};
+    std::string last_synced_version{};
+    std::optional<instant> last_synced_at{};
+    std::string sync_error{};
+    std::string volume_sub_path{};
+    std::vector<condition> conditions{};
+
+    bool operator==(const claim_status&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(claim_status, (),
+                      (phase, view_address, expires_at, addresses, sandbox_name, last_used_at, touch_interval_seconds,
+                       release_at, last_synced_version, last_synced_at, sync_error, volume_sub_path, conditions))
+
+struct sandbox_claim : api_object {
+    claim_spec spec{};
+    claim_status status{};
+
+    object_key key() const { return key_as(resource::claim); }
+    object_key runtime_key() const { return {resource::runtime, metadata.namespace_, spec.agent_runtime_ref.name}; }
+    object_key class_key() const { return spec.class_ref.key_from(metadata.namespace_); }
+    object_key sandbox_key(resource type) const { return {type, metadata.namespace_, sandbox_name_of(metadata.name)}; }
+
+    /// Selects this claim's pod, and never that of an earlier claim with the same name.
+    const std::string& sandbox_id() const { return metadata.uid; }
+
+    bool is(claim_phase phase) const { return status.phase == phase; }
+    bool live() const { return !deleting() && !is(claim_phase::failed) && !is(claim_phase::completed); }
+    bool holds_slot() const { return live() && (is(claim_phase::pending) || is(claim_phase::bound)); }
+    bool waits_for_slot() const { return live() && !holds_slot(); }
+    bool ever_bound() const { return is(claim_phase::bound) || holds(status.conditions, condition_type::ever_bound); }
+
+    /// The reason and message behind the phase.
+    condition ready() const {
+        const condition* found = find_condition(status.conditions, condition_type::ready);
+        return found ? *found : condition{};
+    }
+};
+BOOST_DESCRIBE_STRUCT(sandbox_claim, (api_object), (spec, status))
+
+}  // namespace sandboxclaim

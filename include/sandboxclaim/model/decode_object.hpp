@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sandboxclaim/model/claim.hpp>
+#include <sandboxclaim/model/network.hpp>
+#include <sandboxclaim/model/registry.hpp>
+#include <sandboxclaim/model/runtime.hpp>
+#include <sandboxclaim/model/sandbox_class.hpp>
+#include <sandboxclaim/model/workload.hpp>
+#include <sandboxclaim/model/workspace.hpp>
+
+#include <memory>
+
+namespace sandboxclaim {
+
+/// Points at the type that `decode_object` gives its resource.
+using object_ptr = std::shared_ptr<const api_object>;
+
+/// Never fails: what cannot be read is noted in `defect`, so that one bad object affects only itself.
+template <std::derived_from<api_object> T>
+std::shared_ptr<T> decode_object(const json::object& from) {
+    auto object = std::make_shared<T>();
+    decoder reader;
+    reader.read_fields(from, *object);
+    object->defect = reader.fault();
+    // A second copy of the whole object, which nothing here reads.
+    object->metadata.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
+    return object;
+}
+
+inline object_ptr decode_object(resource type, const json::object& from) {
+    switch (type) {
+        case resource::claim: return decode_object<sandbox_claim>(from);
+        case resource::sandbox_class:
+        case resource::cluster_sandbox_class: return decode_object<sandbox_class>(from);
+        case resource::runtime: return decode_object<agent_runtime>(from);
+        case resource::registry: return decode_object<tool_registry>(from);
+        case resource::workspace: return decode_object<team_workspace>(from);
+        case resource::deployment: return decode_object<k8s::deployment>(from);
+        case resource::pod: return decode_object<k8s::pod>(from);
+        case resource::service: return decode_object<k8s::service>(from);
+        case resource::network_policy: return decode_object<k8s::network_policy>(from);
+        default: return decode_object<api_object>(from);
+    }
+}
+
+}  // namespace sandboxclaim

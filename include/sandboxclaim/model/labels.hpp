@@ -1,0 +1,73 @@
+#pragma once
+
+#include <sandboxclaim/model/object.hpp>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+namespace sandboxclaim {
+
+namespace label {
+inline constexpr const char* managed_by = "app.kubernetes.io/managed-by";
+inline constexpr const char* component = "app.kubernetes.io/component";
+inline constexpr const char* part_of = "app.kubernetes.io/part-of";
+inline constexpr const char* instance = "app.kubernetes.io/instance";
+inline constexpr const char* platform_component = "omnia.altairalabs.ai/component";
+inline constexpr const char* sandbox_id = "omnia.altairalabs.ai/sandbox-id";
+inline constexpr const char* claim = "omnia.altairalabs.ai/sandbox-claim";
+inline constexpr const char* session = "omnia.altairalabs.ai/sandbox-session";
+inline constexpr const char* runtime = "omnia.altairalabs.ai/sandbox-agent-runtime";
+}  // namespace label
+
+namespace annotation {
+/// On a Deployment and its pods: a fingerprint of what the class asked for.
+inline constexpr const char* template_hash = "omnia.altairalabs.ai/sandbox-template";
+/// On a Deployment: the generation that our last write gave it. Any other means that someone edited it.
+inline constexpr const char* generation = "omnia.altairalabs.ai/sandbox-generation";
+}  // namespace annotation
+
+inline constexpr const char* manager_name = "sandboxclaim";
+
+inline bool is_managed(const api_object& object) {
+    return value_at(object.metadata.labels, label::managed_by) == manager_name;
+}
+
+struct label_requirement {
+    std::string key{};
+    std::string operator_{};
+    std::vector<std::string> values{};
+
+    bool operator==(const label_requirement&) const = default;
+
+    bool matches(const string_map& labels) const {
+        const auto found = labels.find(key);
+        if (operator_ == "Exists" || operator_ == "DoesNotExist") {
+            return (found != labels.end()) == (operator_ == "Exists");
+        }
+        const bool listed = found != labels.end() && std::ranges::count(values, found->second) > 0;
+        return listed == (operator_ == "In");
+    }
+};
+BOOST_DESCRIBE_STRUCT(label_requirement, (), (key, operator_, values))
+
+inline bool contains_all(const string_map& labels, const string_map& wanted) {
+    return std::ranges::includes(labels, wanted);
+}
+
+struct label_selector {
+    string_map match_labels{};
+    std::vector<label_requirement> match_expressions{};
+
+    bool operator==(const label_selector&) const = default;
+
+    bool selects_everything() const { return match_labels.empty() && match_expressions.empty(); }
+
+    bool matches(const string_map& labels) const {
+        return contains_all(labels, match_labels) &&
+               std::ranges::all_of(match_expressions, [&](const auto& one) { return one.matches(labels); });
+    }
+};
+BOOST_DESCRIBE_STRUCT(label_selector, (), (match_labels, match_expressions))
+
+}  // namespace sandboxclaim

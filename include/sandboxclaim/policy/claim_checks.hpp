@@ -1,0 +1,69 @@
+#pragma once
+
+#include <sandboxclaim/model/claim.hpp>
+#include <sandboxclaim/model/sandbox_class.hpp>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sandboxclaim {
+
+/// What can be said of a claim alone.
+inline verdict check_claim(const sandbox_claim& claim) {
+    const auto invalid = [](std::string problem) { return refusal{reason::invalid_claim, std::move(problem)}; };
+    if (!claim.defect.empty()) return invalid(claim.defect);
+    if (claim.spec.enrolment) return refusal{reason::enrolment_not_configured, "this version runs no enrolments"};
+    if (!is_service_name(sandbox_name_of(claim.metadata.name))) {
+        return invalid("metadata.name must be a DNS label of at most 55 characters that starts with a letter");
+    }
+    if (!is_object_name(claim.spec.agent_runtime_ref.name)) return invalid("spec.agentRuntimeRef.name is not a name");
+    if (!is_object_name(claim.spec.class_ref.name)) return invalid("spec.classRef.name is not a name");
+    if (!is_label_value(claim.spec.session_id)) return invalid("spec.sessionID is not a label value");
+    return std::nullopt;
+}
+
+/// The access that a class gives a claim's mount; nothing when it does not offer the role.
+inline std::optional<mount_access> access_of(const claim_spec& claim, const class_spec& offered) {
+    const claim_mount* mount = claim.shared_mount();
+    const std::string_view role = mount && mount->role != session_role ? mount->role : scratch_role;
+    if (offered.mounts.empty() && role == scratch_role) return mount_access::read_write;
+    const auto found = std::ranges::find(offered.mounts, role, &class_mount::role);
+    return found == offered.mounts.end() ? std::nullopt : std::optional(found->access);
+}
+
+/// Whether the class can give the claim all that it asks for.
+inline verdict check_fit(const claim_spec& claim, const sandbox_class& offered) {
+    const std::string named = to_string(offered.key());
+    const claim_mount* mount = claim.shared_mount();
+    const bool has_workspace = offered.spec.filesystem.workspace.has_value();
+    if (!has_workspace && (mount || !claim.target_path.empty())) {
+        return refusal{reason::workspace_not_supported,
+                       named + " has no filesystem.workspace, which a mount or a targetPath needs"};
+    }
+    if (has_workspace && !access_of(claim, offered.spec)) {
+        return refusal{reason::mount_not_permitted,
+                       fmt::format("{} does not list role {} in its mounts", named,
+                                   mount && mount->role != session_role ? mount->role : scratch_role)};
+    }
+    for (const class_connection& wanted : offered.spec.connections) {
+        if (!wanted.required || std::ranges::count(claim.connections, wanted.role, &connection_binding::role) > 0) {
+            continue;
+        }
+        return refusal{reason::connection_required, fmt::format("{} needs a Connection for role {}", named, wanted.role)};
+    }
+    return std::nullopt;
+}
+
+/// A sandbox never runs without something that its claim asked for.
+inline verdict check_grants(const claim_spec& claim) {
+    if (const claim_mount* mount = claim.shared_mount()) {
+        return refusal{reason::mount_not_granted, "this version mounts only scratch, not role " + mount->role};
+    }
+    if (!claim.connections.empty()) return refusal{reason::connections_not_granted, "this version binds no Connections"};
+    if (claim.target_path.empty()) return std::nullopt;
+    return refusal{reason::target_path_not_granted, "this version does not promote work to a targetPath"};
+}
+
+}  // namespace sandboxclaim

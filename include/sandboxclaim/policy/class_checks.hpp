@@ -1,0 +1,101 @@
+#pragma once
+
+#include <sandboxclaim/model/labels.hpp>
+#include <sandboxclaim/model/sandbox_class.hpp>
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+
+namespace sandboxclaim {
+
+/// Keys that select sandboxes, weaken the pod's baseline, or have a webhook add containers or credentials.
+inline bool is_reserved_pod_key(std::string_view key) {
+    static constexpr auto exact = std::to_array<std::string_view>(
+        {"pod-template-hash", label::instance, label::component, label::part_of, label::managed_by});
+    static constexpr auto starts = std::to_array<std::string_view>({"io.kubernetes.", "io.katacontainers.", "dev.gvisor."});
+    static constexpr auto domains = std::to_array<std::string_view>(
+        {"omnia.altairalabs.ai", "istio.io", "linkerd.io", "hashicorp.com", "dapr.io", "kuma.io", "cni.cncf.io",
+         "projectcalico.org", "cilium.io", "security.beta.kubernetes.io", "security.alpha.kubernetes.io",
+         "workload.identity", "amazonaws.com"});
+    const std::size_t slash = key.find('/');
+    const std::string_view prefix = key.substr(0, slash == std::string::npos ? 0 : slash);
+    return std::ranges::count(exact, key) > 0 || key.find("inject") != std::string::npos ||
+           std::ranges::any_of(starts, [key](auto start) { return key.starts_with(start); }) ||
+           std::ranges::any_of(domains, [prefix](auto domain) { return prefix.ends_with(domain); });
+}
+
+inline bool is_proxy_variable(std::string_view name) {
+    static constexpr auto names =
+        std::to_array<std::string_view>({"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "FTP_PROXY"});
+    return std::ranges::any_of(names, [name](auto one) { return std::ranges::equal(name, one, {}, detail::to_upper); });
+}
+
+inline refusal invalid_class(const sandbox_class& checked, std::string_view problem) {
+    return {reason::invalid_class, fmt::format("{}: {}", to_string(checked.key()), problem)};
+}
+
+namespace class_check {
+
+inline verdict unreadable(const sandbox_class& checked) {
+    return checked.defect.empty() ? verdict() : invalid_class(checked, checked.defect);
+}
+
+inline verdict incomplete(const sandbox_class& checked) {
+    if (checked.spec.image.empty()) return invalid_class(checked, "spec.image is required");
+    if (checked.spec.ports.empty()) return invalid_class(checked, "spec.ports needs at least one port");
+    return std::nullopt;
+}
+
+inline verdict unknown_readiness_port(const sandbox_class& checked) {
+    const auto& port = checked.spec.readiness.port;
+    const std::string* name = port ? std::get_if<std::string>(&*port) : nullptr;
+    if (!name || find_named(checked.spec.ports, *name)) return std::nullopt;
+    return invalid_class(checked, fmt::format("spec.readiness.port: {} is not in spec.ports", *name));
+}
+
+inline verdict unbounded(const sandbox_class& checked) {
+    const auto& limits = checked.spec.resources.limits;
+    for (const std::string_view needed : {"cpu", "memory"}) {
+        const auto found = limits.find(needed);
+        // The kubelet reads a limit of zero as no limit.
+        if (checked.spec.trusted || (found != limits.end() && found->second.is_positive())) continue;
+        return invalid_class(checked, fmt::format("spec.resources.limits.{} must be above zero", needed));
+    }
+    for (const scratch_volume& volume : checked.spec.filesystem.scratch) {
+        if (volume.size_limit.is_positive()) continue;
+        return invalid_class(checked, fmt::format("the sizeLimit of scratch volume {} must be above zero", volume.name));
+    }
+    return std::nullopt;
+}
+
+inline verdict sets_reserved_name(const sandbox_class& checked) {
+    for (const class_variable& variable : checked.spec.env) {
+        if (is_proxy_variable(variable.name)) return invalid_class(checked, "spec.env may not set " + variable.name);
+    }
+    for (const string_map* entries : {&checked.spec.pod_labels, &checked.spec.pod_annotations}) {
+        for (const auto& [key, value] : *entries) {
+            if (is_reserved_pod_key(key)) return invalid_class(checked, key + " is a reserved pod label or annotation");
+        }
+    }
+    return std::nullopt;
+}
+
+inline verdict unsupported_workload(const sandbox_class& checked) {
+    if (checked.spec.workload == workload_kind::deployment) return std::nullopt;
+    return refusal{reason::workload_not_supported,
+                   fmt::format("{} asks for workload {}, and this version runs only Deployment",
+                               to_string(checked.key()), name_of(checked.spec.workload))};
+}
+
+}  // namespace class_check
+
+/// The CRD refuses most of this too. Safety does not rest on that: a cluster's CRDs may be another's.
+inline verdict check_class(const sandbox_class& checked) {
+    using namespace class_check;
+    return first_refusal(checked, unreadable, incomplete, unknown_readiness_port, unbounded, sets_reserved_name,
+                         unsupported_workload);
+}
+
+}  // namespace sandboxclaim

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <sandboxclaim/model/runtime.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+
+namespace sandboxclaim {
+
+/// A short idle timeout must not end a claim whose image is still being pulled.
+inline constexpr duration shortest_unbound_allowance = std::chrono::minutes(10);
+
+namespace detail {
+
+inline std::int64_t touch_interval_seconds(const sandbox_settings& limits) {
+    return std::chrono::floor<std::chrono::seconds>(limits.idle_timeout / 2).count();
+}
+
+}  // namespace detail
+
+/// Records a use at `now`. Only a Bound claim is touched often enough to need a throttle.
+inline void stamp(claim_status& status, instant now, const sandbox_settings& limits) {
+    status.last_used_at = std::chrono::floor<std::chrono::seconds>(now);
+    status.touch_interval_seconds.reset();
+    if (status.phase == claim_phase::bound) status.touch_interval_seconds = detail::touch_interval_seconds(limits);
+}
+
+/// A use before this time may have been accepted without a write, so idleness counts from here.
+inline instant covered_until(const claim_status& status) {
+    if (!status.last_used_at) return instant::min();
+    constexpr std::int64_t longest_seconds = std::int64_t{1} << 33;
+    const auto interval = std::clamp<std::int64_t>(status.touch_interval_seconds.value_or(0), 0, longest_seconds);
+    // The stamp was rounded down to a whole second.
+    return *status.last_used_at + std::chrono::seconds(interval + 1);
+}
+
+/// The status after a touch or an acquire. It equals `status` when no write is due.
+inline claim_status renewed(claim_status status, instant now, const sandbox_settings& limits) {
+    if (status.release_at || now >= covered_until(status)) stamp(status, now, limits);
+    status.release_at.reset();
+    return status;
+}
+
+/// Stamps a claim that has no stamp, and shortens a throttle left from a longer idle timeout.
+inline void keep_stamp_current(claim_status& status, instant now, const sandbox_settings& limits) {
+    if (!status.last_used_at) {
+        stamp(status, now, limits);
+    } else if (status.touch_interval_seconds.value_or(0) > detail::touch_interval_seconds(limits)) {
+        stamp(status, std::min(now, covered_until(status)), limits);
+    }
+}
+
+inline duration idle_allowance(const claim_status& status, const sandbox_settings& limits) {
+    if (status.phase == claim_phase::bound) return limits.idle_timeout;
+    return std::max(limits.idle_timeout, shortest_unbound_allowance);
+}
+
+/// `never` for a claim without a phase or a stamp: its idleness has not been measured.
+inline instant stale_at(const claim_status& status, const sandbox_settings& limits) {
+    if (!status.phase || !status.last_used_at) return never;
+    return covered_until(status) + idle_allowance(status, limits);
+}
+
+inline instant release_deadline(const claim_spec& claim, instant now, const sandbox_settings& limits) {
+    return next_whole_second(now + (claim.shared_mount() ? limits.mount_release_grace : limits.release_grace));
+}
+
+}  // namespace sandboxclaim

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <sandboxclaim/model/claim.hpp>
+#include <sandboxclaim/model/labels.hpp>
+#include <sandboxclaim/model/sandbox_class.hpp>
+
+#include <string>
+#include <utility>
+
+namespace sandboxclaim {
+
+/// Every sandbox pod has these, and no other pod does.
+inline string_map every_sandbox() {
+    return {{label::managed_by, manager_name}, {label::component, "sandbox"}};
+}
+
+inline string_map one_sandbox(const sandbox_claim& claim) {
+    return {{label::sandbox_id, claim.sandbox_id()}};
+}
+
+/// For people and their selectors. Decisions read the spec, because labels can be edited.
+inline string_map lookup_labels(const claim_spec& claim) {
+    return {{label::runtime, label_value_of(claim.agent_runtime_ref.name)}, {label::session, claim.session_id}};
+}
+
+inline string_map sandbox_labels(const sandbox_claim& claim) {
+    string_map labels = every_sandbox();
+    labels.merge(one_sandbox(claim));
+    labels.merge(lookup_labels(claim.spec));
+    labels[label::claim] = claim.metadata.name;
+    labels[label::part_of] = label_value_of(claim.spec.agent_runtime_ref.name);
+    return labels;
+}
+
+inline string_map pod_labels(const sandbox_claim& claim, const class_spec& offered) {
+    string_map labels = sandbox_labels(claim);
+    // A mesh would carry the pod's traffic around its NetworkPolicy.
+    labels["istio.io/dataplane-mode"] = "none";
+    labels["sidecar.istio.io/inject"] = "false";
+    labels.insert(offered.pod_labels.begin(), offered.pod_labels.end());
+    return labels;
+}
+
+/// The metadata that a claim's Deployment, Service and NetworkPolicy share.
+inline object_meta sandbox_metadata(const sandbox_claim& claim) {
+    owner_reference owner = reference_to(resource::claim, claim);
+    owner.controller = true;
+    owner.block_owner_deletion = true;
+    return {.name = sandbox_name_of(claim.metadata.name),
+            .namespace_ = claim.metadata.namespace_,
+            .labels = sandbox_labels(claim),
+            .owner_references = {std::move(owner)}};
+}
+
+/// A whole object, with `content` as its `spec` or whichever `part` is named.
+inline json::object manifest(resource type, const object_meta& metadata, json::value content,
+                             std::string_view part = "spec") {
+    json::object object{{"apiVersion", info_of(type).api_version}, {"kind", info_of(type).kind}};
+    object["metadata"] = encode(metadata);
+    object[part] = std::move(content);
+    return object;
+}
+
+}  // namespace sandboxclaim
