@@ -69,6 +69,10 @@ def wait_for(what: str, probe: Callable[[], T | None], seconds: float = 120) -> 
     return value
 
 
+def as_list(objects: Sequence[Json]) -> str:
+    return json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+
+
 def free_port() -> int:
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
@@ -157,7 +161,7 @@ class Cluster:
         return json.loads(self.kubectl("get", *arguments, "-o", "json"))
 
     def apply(self, *objects: Json) -> None:
-        self.kubectl("apply", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+        self.kubectl("apply", "-f", "-", stdin=as_list(objects))
 
     def shell(self, namespace: str, pod: str, script: str, stdin: str = "") -> str:
         return self.kubectl("exec", "-i", "-n", namespace, pod, "--", "sh", "-c", script, stdin=stdin)
@@ -192,9 +196,10 @@ class Cluster:
         return json.loads(self.kubectl("config", "view", "--raw", "--minify", "--flatten", "-o", "json"))
 
 
-def chart_rbac(cluster: Cluster, namespace: str = SYSTEM_NAMESPACE, helm_flags: Sequence[str] = ()) -> list[Json]:
+def chart_rbac(cluster: Cluster, namespace: str = SYSTEM_NAMESPACE, helm_flags: Sequence[str] = (),
+               release: str = "sandboxclaim") -> list[Json]:
     """The chart's ServiceAccount, roles and bindings, for a daemon that runs outside a pod."""
-    rendered = run("helm", "template", "sandboxclaim", CHART, "--namespace", namespace, *helm_flags)
+    rendered = run("helm", "template", release, CHART, "--namespace", namespace, *helm_flags)
     # kubectl reads the YAML, so that the demo needs no Python package.
     as_lines = ["create", "--dry-run=client", "--validate=false", "-n", namespace, "-o", r'jsonpath={@}{"\n"}']
     objects = map(json.loads, cluster.kubectl(*as_lines, "-f", "-", stdin=rendered).splitlines())
@@ -237,7 +242,9 @@ class Daemon:
         command = [binary, "serve", "--kubeconfig", kubeconfig, "--listen", self.address,
                    "--metrics-listen", metrics_address, *([] if host == "127.0.0.1" else ["--insecure-http"]), *flags]
         with log.open("ab") as output:
-            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+            # In a session of its own, so that Ctrl-C leaves the stopping to its owner.
+            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+                                            start_new_session=True)
         try:
             wait_for("the daemon to be ready", self._is_ready)
         except BaseException:

@@ -84,11 +84,17 @@ shield_host() {
   mount -t tmpfs tmpfs /run
 }
 
+# By ioctl, because a user without root may have no way to install `ip`.
+raise_loopback() {
+  python3 -c 'import fcntl, socket, struct
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))'
+}
+
 prepare_node() {
   shield_host
   mount_own_cgroups
   mount --make-rshared /
-  ip link set lo up
   ip link add cni0 up type bridge
   ip address add "$host_ip/${pod_cidr#*/}" dev cni0
   ip route add "$service_cidr" dev cni0
@@ -115,6 +121,32 @@ import_image() {
   rm -r "$archive"
 }
 
+# Nothing provisions volumes here, so a default StorageClass gets a fixed supply of folders.
+add_storage() {
+  local number folder
+  kubectl create -f - >/dev/null <<YAML
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata: {name: local, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}
+provisioner: kubernetes.io/no-provisioner
+YAML
+  for number in {1..20}; do
+    folder=$state/volume-$number
+    mkdir -m 777 "$folder"
+    cat <<YAML
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: local-$number}
+spec:
+  storageClassName: local
+  capacity: {storage: 100Gi}
+  accessModes: [ReadWriteOnce, ReadWriteMany]
+  hostPath: {path: "$folder"}
+YAML
+  done | kubectl create -f - >/dev/null
+}
+
 start_containerd() {
   local rootfs=$state/busybox
   mkdir -p "$state/cni" "$rootfs/bin"
@@ -135,8 +167,8 @@ TOML
   start containerd --config "$state/containerd.toml"
   await ctr version
 
-  install -m 755 /bin/busybox "$rootfs/bin/"
-  /bin/busybox --list | grep -vx busybox | xargs -I{} ln -s busybox "$rootfs/bin/{}"
+  install -m 755 "$SANDBOXCLAIM_CACHE/busybox/busybox" "$rootfs/bin/"
+  "$rootfs/bin/busybox" --list | grep -vx busybox | xargs -I{} ln -s busybox "$rootfs/bin/{}"
   chmod 755 "$rootfs" "$rootfs/bin"
   mkdir -m 1777 "$rootfs/tmp"
   import_image localhost/busybox:dev "$rootfs"

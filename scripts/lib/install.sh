@@ -1,0 +1,150 @@
+# shellcheck shell=bash
+# Installs what a ./dev command lacks: from apt where root is to be had, otherwise from conda-forge into the cache.
+
+readonly kubernetes_version=1.34.3 helm_version=4.2.0 etcd_version=3.4.16
+readonly kube_router=github.com/cloudnativelabs/kube-router/v2@v2.10.0
+
+# Debian 12 defaults to Boost 1.74, which is too old.
+boost_version=
+! grep -qsx VERSION_CODENAME=bookworm /etc/os-release || boost_version=1.81
+readonly apt_toolchain=(g++ meson ninja-build pkg-config ccache mold libboost{,-json,-url}"$boost_version"-dev
+  libssl-dev libfmt-dev libyaml-cpp-dev libcli11-dev libspdlog-dev)
+
+has() { command -v "$1" >/dev/null; }
+
+# Asks for a password only on a terminal, and only once.
+can_be_root() {
+  if [[ -z ${root_answer:-} ]]; then
+    root_answer=no
+    if ((EUID == 0)) || sudo -n true 2>/dev/null ||
+      { [[ -t 0 ]] && has sudo && sudo -v -p "[sudo] password for %p, to install packages and run real pods: "; }; then
+      root_answer=yes
+    fi
+  fi
+  [[ $root_answer == yes ]]
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  else
+    sudo env PATH="$PATH" SANDBOXCLAIM_CACHE="$SANDBOXCLAIM_CACHE" PYTHONDONTWRITEBYTECODE=1 "$@"
+  fi
+}
+
+# Shows an installer's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1 </dev/null) || fail "\`$*\` failed:"$'\n'"$(tail -n 25 <<<"$output")"
+}
+
+has_package() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+missing_packages() {
+  local package
+  for package; do has_package "$package" || echo "$package"; done
+}
+
+# One unreachable source fails the update, and the install may not need that source.
+refresh_apt() {
+  [[ -n ${apt_is_fresh:-} ]] || as_root apt-get update >/dev/null 2>&1 || true
+  apt_is_fresh=yes
+}
+
+apt_install() {
+  local missing
+  mapfile -t missing < <(missing_packages "$@")
+  ((${#missing[@]})) || return 0
+  has apt-get || fail "this command installs with apt, which this system lacks. It needs: ${missing[*]}"
+  can_be_root || fail "run this as root, or install first: apt-get install ${missing[*]}"
+  echo "Installing from apt: ${missing[*]}"
+  refresh_apt
+  quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends --no-remove "${missing[@]}"
+}
+
+# Takes PROGRAM:PACKAGE pairs, for programs that other packages provide too: Docker brings its own containerd.
+apt_install_programs() {
+  local pair packages=()
+  for pair; do has "${pair%:*}" || packages+=("${pair#*:}"); done
+  apt_install "${packages[@]}"
+}
+
+conda_install() {
+  local name=$1 prefix=$SANDBOXCLAIM_CACHE/$1
+  shift
+  # Written last, so an interrupted install or a changed pin installs again.
+  ! grep -qsxF "$*" "$prefix/installed" || return 0
+  has micromamba || fail "micromamba is needed to install $name from conda-forge, and is not on PATH.
+It is one file and needs no root: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
+  echo "Installing from conda-forge into $prefix: $*"
+  rm -rf "$prefix"
+  quietly micromamba create -y -p "$prefix" --override-channels -c conda-forge "$@"
+  echo "$*" >"$prefix/installed"
+}
+
+need_kubernetes() {
+  conda_install kubernetes kubernetes-{server,node,client}="$kubernetes_version" kubernetes-helm="$helm_version"
+}
+
+need_control_plane() {
+  need_kubernetes
+  # Not from apt, whose package starts a system service.
+  conda_install etcd etcd="$etcd_version"
+  apt_install_programs openssl:openssl python3:python3 unshare:util-linux
+}
+
+need_kube_router() {
+  local binary=$SANDBOXCLAIM_CACHE/bin/kube-router source
+  ! grep -qsxF "$kube_router" "$binary.installed" || return 0
+  # From 1.21, Go fetches the newer toolchain that a module asks for.
+  if ! [[ $(go env GOVERSION 2>/dev/null) =~ ^go1\.([0-9]+) ]] || ((BASH_REMATCH[1] < 21)); then
+    conda_install go 'go-nocgo>=1.26'
+    local PATH=$SANDBOXCLAIM_CACHE/go/bin:$PATH
+  fi
+  echo "Building $kube_router, the NetworkPolicy enforcer (a few minutes, once)"
+  # `go install` refuses this module for its replace directives.
+  quietly go -C / mod download "$kube_router"
+  source=$(go env GOMODCACHE)/$kube_router
+  quietly env CGO_ENABLED=0 GOTOOLCHAIN=auto go -C "$source" build -o "$binary" ./cmd/kube-router
+  echo "$kube_router" >"$binary.installed"
+}
+
+need_node() {
+  need_control_plane
+  apt_install_programs containerd:containerd runc:runc ip:iproute2 iptables:iptables nft:nftables ipset:ipset \
+    conntrack:conntrack modprobe:kmod jq:jq /usr/lib/cni/bridge:containernetworking-plugins
+  need_static_busybox
+  need_kube_router
+}
+
+# Unpacked into the cache, because installing it would replace the busybox that builds the host's initramfs.
+need_static_busybox() {
+  local folder=$SANDBOXCLAIM_CACHE/busybox
+  [[ ! -x $folder/busybox ]] || return 0
+  has apt-get || fail "real pods need Debian or Ubuntu; try: ./dev demo --simulated"
+  echo "Unpacking busybox-static from apt into $folder"
+  mkdir -p "$folder"
+  refresh_apt
+  quietly env --chdir="$folder" apt-get download busybox-static
+  dpkg-deb --extract "$folder"/*.deb "$folder/package"
+  find "$folder/package" -type f -path '*/bin/busybox' -exec mv {} "$folder/busybox" \;
+  rm -r "$folder/package" "$folder"/*.deb
+}
+
+need_conda_toolchain() {
+  local prefix=$SANDBOXCLAIM_CACHE/toolchain
+  conda_install toolchain gxx meson ninja pkg-config ccache mold libboost-devel openssl fmt yaml-cpp cli11 spdlog
+  export PATH=$prefix/bin:$PATH BOOST_ROOT=$prefix PKG_CONFIG_PATH=$prefix/lib/pkgconfig:$prefix/share/pkgconfig
+  export LDFLAGS="-Wl,-rpath,$prefix/lib"
+}
+
+need_toolchain() {
+  if [[ ${SANDBOXCLAIM_TOOLCHAIN:-} != conda ]] && has apt-get &&
+    { [[ -z $(missing_packages "${apt_toolchain[@]}") ]] || can_be_root; }; then
+    apt_install "${apt_toolchain[@]}"
+  else
+    need_conda_toolchain
+  fi
+}
+
+need_test_toolchain() { apt_install "${apt_toolchain[@]}" doctest-dev librapidcheck-dev python3-pytest python3-yaml; }

@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# The stages of ./dev test.
+
+: "${root:?}"
+# shellcheck source=scripts/lib/tally.sh
+source "$root/scripts/lib/tally.sh"
+
+readonly test_build=$root/build-test
+readonly sanitizers=(env "ASAN_OPTIONS=detect_stack_use_after_return=1" "UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1")
+readonly pytest=("${sanitizers[@]}" SANDBOXCLAIM_BINARY="$test_build/sandboxclaim" /usr/bin/python3 -m pytest -p no:cacheprovider)
+
+# Builds one executable with the sanitizers, and leaves its path in `executable`.
+build_for_test() {
+  need_test_toolchain
+  configure "$test_build" -Dtests=true -Dwerror=true -Dbuildtype=debug -Db_sanitize=address,undefined -Db_lundef=false
+  executable=$(meson introspect "$test_build" --targets | python3 -c 'import json, sys
+print(*(target["filename"][0] for target in json.load(sys.stdin) if target["name"] == sys.argv[1] and target["type"] == "executable"))' "$1")
+  [[ -n $executable ]] || fail "the build has no executable named $1"
+  ninja -C "$test_build" -j "$(nproc)" "${executable#"$test_build/"}" || fail "$1 does not build"
+}
+
+need_real_pods() {
+  can_be_root || fail "this stage runs real pods, which needs root"
+  need_node
+}
+
+run_doctest() {
+  build_for_test "$1"
+  "${sanitizers[@]}" "$executable" --no-colors
+}
+
+test_scripts() {
+  need_test_toolchain
+  need_real_pods
+  as_root "${pytest[@]}" test/scripts
+}
+
+test_cluster() {
+  build_for_test sandboxclaim
+  need_real_pods
+  on_new_cluster node "${pytest[@]}" test/cluster
+}
+
+test_demo() {
+  build_for_test sandboxclaim
+  need_real_pods
+  as_root "${pytest[@]}" --capture=no test/demo
+}
+
+run_test() {
+  local stages=("$@") stage
+  (($#)) || stages=(library daemon scripts cluster demo)
+  for stage in "${stages[@]}"; do
+    [[ $stage =~ ^(library|daemon|scripts|cluster|demo)$ ]] || misuse "unknown stage: $stage"
+  done
+  # Here, so that no stage asks for a password again.
+  can_be_root || true
+  for stage in "${stages[@]}"; do
+    case $stage in
+    library | daemon) tally "$stage" run_doctest "${stage}_tests" ;;
+    *) tally "$stage" "test_$stage" ;;
+    esac
+  done
+  print_tally
+}
