@@ -1,0 +1,145 @@
+"""One side of a scenario on a fresh control plane: the install, the load, and the meters."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from kube import CHART, ROOT, SYSTEM_NAMESPACE, Cluster, Daemon, Failure, Json, run, wait_for
+
+Figures = dict[str, float]
+
+NAMESPACE = "bench"
+VERBS = {"lists": ["list"], "writes": ["create", "update", "patch", "delete", "deletecollection"]}
+# Longer than any period on which the daemon looks at its claims again.
+IDLE_SECONDS = 12
+# The API server delays creates of a kind for this long after its CRD is established.
+NEW_CRD_SECONDS = 5
+
+
+def flow_schema(name: str, verbs: list[str]) -> Json:
+    """Makes the API server count the chart's account's requests with these verbs, at their usual priority."""
+    return {
+        "apiVersion": "flowcontrol.apiserver.k8s.io/v1",
+        "kind": "FlowSchema",
+        "metadata": {"name": f"bench-{name}"},
+        "spec": {
+            "priorityLevelConfiguration": {"name": "workload-low"},
+            "matchingPrecedence": 8000,
+            "distinguisherMethod": {"type": "ByUser"},
+            "rules": [{
+                "subjects": [{"kind": "ServiceAccount",
+                              "serviceAccount": {"name": "sandboxclaim", "namespace": SYSTEM_NAMESPACE}}],
+                "resourceRules": [{"verbs": verbs, "apiGroups": ["*"], "resources": ["*"], "namespaces": ["*"],
+                                   "clusterScope": True}],
+            }],
+        },
+    }
+
+
+@dataclass(frozen=True)
+class Requests:
+    """The API server's own counts. All but the last are of the chart's ServiceAccount."""
+
+    lists: float
+    writes: float
+    cluster_writes: float
+
+
+class Rig:
+    def __init__(self, binary: Path, claims: int, folder: Path) -> None:
+        self.binary = binary
+        self.claims = claims
+        # Both sides of a round see this folder, so one can leave a file for the other.
+        self.folder = folder
+        self.cluster = Cluster()
+        run("helm", "install", "sandboxclaim", CHART, "-n", SYSTEM_NAMESPACE, "--create-namespace", "--set=replicas=0")
+        self.cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}},
+                           *(flow_schema(name, verbs) for name, verbs in VERBS.items()))
+        # An administrator's requests would skip the API server's queues.
+        self.kubeconfig = self.cluster.write_kubeconfig(folder / "kubeconfig")
+
+    @contextmanager
+    def node(self) -> Iterator[None]:
+        with subprocess.Popen([sys.executable, ROOT / "scripts" / "simulated_node.py"]) as process:
+            try:
+                wait_for("the simulated node", lambda: self.cluster.kubectl("get", "nodes", "-o", "name"))
+                time.sleep(NEW_CRD_SECONDS)
+                yield
+            finally:
+                process.terminate()
+
+    def requests(self) -> Requests:
+        metrics = self.cluster.api.request("GET", "/metrics").text
+
+        def total(series: str) -> float:
+            return sum(map(float, re.findall(rf"^{series}.*}} (\S+)$", metrics, re.MULTILINE)))
+
+        dispatched = 'apiserver_flowcontrol_dispatched_requests_total{flow_schema="bench-%s"'
+        written = 'apiserver_request_total{(?!.*resource="leases").*verb="(?:POST|PUT|PATCH|APPLY|DELETE)"'
+        return Requests(total(dispatched % "lists"), total(dispatched % "writes"), total(written))
+
+    def load(self, ask: Callable[[int], None], in_flight: int) -> Figures:
+        """Calls `ask` once for each claim, and times it as its caller would."""
+        def timed(number: int) -> float:
+            start = time.perf_counter()
+            ask(number)
+            return time.perf_counter() - start
+
+        start = time.perf_counter()
+        with ThreadPoolExecutor(in_flight) as callers:
+            latencies = sorted(callers.map(timed, range(self.claims)))
+        elapsed = time.perf_counter() - start
+        percentiles = {f"p{rank}_ms": 1000 * latencies[math.ceil(rank * self.claims / 100) - 1] for rank in (50, 99)}
+        return {"rate": self.claims / elapsed, **percentiles}
+
+    def metered(self, work: Callable[[], Figures]) -> Figures:
+        """Adds the requests that `work` caused, and those of the quiet time after it."""
+        before = self.requests()
+        figures = work()
+        finished = self.requests()
+        time.sleep(IDLE_SECONDS)
+        after = self.requests()
+        if finished.writes == before.writes:
+            raise Failure("the API server counted no write for the chart's ServiceAccount, so the meter is broken")
+        return {
+            **figures,
+            "writes": (finished.writes - before.writes) / self.claims,
+            "cluster_writes": (after.cluster_writes - before.cluster_writes) / self.claims,
+            "lists": after.lists - before.lists,
+            "idle_writes": after.writes - finished.writes,
+        }
+
+    def metered_daemon(self, work: Callable[[Daemon], Figures]) -> Figures:
+        """Runs `work` against a daemon with default flags, and adds what that daemon used."""
+        daemon = Daemon(self.binary, self.kubeconfig, self.folder / "daemon.log")
+        try:
+            if self.requests().lists == 0:
+                raise Failure("the API server counted none of the daemon's first LISTs, so the meter is broken")
+            cpu_before = cpu_seconds(daemon.process.pid)
+            figures = self.metered(lambda: work(daemon))
+            figures["cpu_ms"] = 1000 * (cpu_seconds(daemon.process.pid) - cpu_before) / self.claims
+            figures["peak_mib"] = peak_mebibytes(daemon.process.pid)
+        finally:
+            status = daemon.stop()
+        if status != 0:
+            raise Failure(f"the daemon exited with {status}:\n{daemon.log.read_text()[-4000:]}")
+        return figures
+
+
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_mebibytes(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024

@@ -1,0 +1,93 @@
+"""The suite shares one cluster. Tests run one at a time, because each daemon watches every namespace."""
+
+import os
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+from kube import CHART, Cluster
+
+pytest.register_assert_rewrite("install", "tenant")
+
+from install import RestartableDaemon, install_release  # noqa: E402
+from tenant import Tenant  # noqa: E402
+
+
+def setting(name):
+    if name not in os.environ:
+        pytest.exit(f"{name} is not set; run these tests with ./dev test", returncode=2)
+    return Path(os.environ[name]).resolve()
+
+
+@pytest.fixture(scope="session")
+def binary():
+    return setting("SANDBOXCLAIM_BINARY")
+
+
+@pytest.fixture(scope="session")
+def cluster_state():
+    return setting("SANDBOXCLAIM_CLUSTER")
+
+
+@pytest.fixture(scope="session")
+def cluster(cluster_state):
+    """The throw-away cluster, never the one in the user's own kubeconfig, with the chart installed."""
+    cluster = Cluster(cluster_state / "kubeconfig")
+    os.environ["KUBECONFIG"] = str(cluster.kubeconfig)
+    install_release("--set", "replicas=0")
+    cluster.kubectl("wait", "--for", "condition=Established", "-f", CHART / "crds")
+    return cluster
+
+
+@pytest.fixture(scope="session")
+def export(cluster_state):
+    """The folder behind every content volume. It goes with the cluster, after the last pod that mounts it."""
+    folder = cluster_state / "export"
+    folder.mkdir(exist_ok=True)
+    os.chown(folder, 65532, 65532)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def daemon_kubeconfig(cluster, tmp_path_factory):
+    return cluster.write_kubeconfig(tmp_path_factory.mktemp("credentials") / "kubeconfig")
+
+
+@pytest.fixture(scope="session")
+def serving(binary, daemon_kubeconfig, export, tmp_path_factory):
+    @contextmanager
+    def serve():
+        log = tmp_path_factory.mktemp("daemon") / "log"
+        daemon = RestartableDaemon(binary, daemon_kubeconfig, log, "--workspace-content-path", export)
+        daemon.start()
+        try:
+            yield daemon
+        finally:
+            print(f"the end of {log}:\n{log.read_text()[-3000:]}")
+            daemon.stop()
+    return serve
+
+
+@pytest.fixture
+def daemon(serving):
+    with serving() as running:
+        yield running
+
+
+@pytest.fixture
+def tenant(cluster, daemon):
+    with closing(Tenant(cluster, daemon.url)) as made:
+        yield made
+
+
+@pytest.fixture
+def neighbour(cluster, daemon):
+    with closing(Tenant(cluster, daemon.url)) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def unserved(cluster):
+    """A namespace with no daemon running, for what the API server does by itself."""
+    with closing(Tenant(cluster)) as made:
+        yield made
