@@ -1,0 +1,64 @@
+#include "cli/serve.hpp"
+
+#include "http/health.hpp"
+#include "http/server.hpp"
+#include "kube/client.hpp"
+#include "os/process.hpp"
+#include "volume/shared_export.hpp"
+
+#include <sandboxclaim/engine/engine.hpp>
+
+namespace sandboxclaim::cli {
+namespace {
+
+constexpr auto time_to_flush_replies = std::chrono::seconds(5);
+
+void log_listening(const log_sink& log, const char* listener, const http::server& server, bool tls) {
+    log({log_level::info,
+         "listening",
+         {{"listener", listener}, {"address", to_string(server.address())}, {"scheme", tls ? "https" : "http"}}});
+}
+
+void flush_replies(net::event_loop& loop, const http::server& server) {
+    bool out_of_time = false;
+    const auto deadline = loop.call_after(time_to_flush_replies, [&] { out_of_time = true; });
+    loop.run_until([&] { return out_of_time || server.open_connections() == 0; });
+}
+
+}  // namespace
+
+void serve(const serve_options& options, const log_sink& log) {
+    os::raise_descriptor_limit();
+    net::event_loop loop;
+    bool stopping = false;
+    const auto signals = loop.on_stop_signal([&] { stopping = true; });
+
+    const auto access = kube::find_access(kube::sources_from_environment(options.kubeconfig));
+    kube::client cluster(loop, access, log);
+    std::optional<volume::shared_export> content;
+    if (!options.content_path.empty()) content.emplace(loop, options.content_path);
+    engine controller(cluster, content ? &*content : nullptr, loop, options.policy, log);
+
+    http::server api(
+        loop, {.address = options.listen, .certificate_file = options.tls_certificate, .key_file = options.tls_key},
+        [&](api_request request, auto answer) { return controller.call(std::move(request), std::move(answer)); }, log);
+    std::optional<http::server> health;
+    if (options.metrics_listen) {
+        health.emplace(loop, http::server_options{.address = *options.metrics_listen},
+                       http::health_handler(loop, [&] { return !stopping && controller.ready(); }), log);
+    }
+
+    log({log_level::info, "starting", {{"version", SANDBOXCLAIM_VERSION}, {"apiServer", to_string(access.server)}}});
+    if (access.tls && !access.verify) log({log_level::warning, "the API server's certificate is not verified", {}});
+    log_listening(log, "api", api, !options.tls_certificate.empty());
+    if (health) log_listening(log, "metrics", *health, false);
+    controller.start();
+    loop.run_until([&] { return stopping; });
+
+    log({log_level::info, "stopping", {}});
+    api.drain();
+    controller.shut_down();
+    flush_replies(loop, api);
+}
+
+}  // namespace sandboxclaim::cli

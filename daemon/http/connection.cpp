@@ -1,0 +1,174 @@
+#include "http/connection.hpp"
+
+#include <fmt/core.h>
+
+namespace sandboxclaim::http {
+namespace {
+
+constexpr auto linger_time = std::chrono::seconds(2);
+constexpr std::size_t max_pipelined_bytes = max_head_bytes + max_request_body_bytes;
+
+std::string head_of(const api_reply& answer, bool keep_alive) {
+    std::string text = fmt::format("HTTP/1.1 {} {}\r\n", answer.status, status_text(answer.status));
+    if (answer.status != 204) {
+        text += fmt::format("Content-Type: application/json\r\nContent-Length: {}\r\n", answer.body.size());
+    }
+    if (answer.status == 401) text += "WWW-Authenticate: Bearer\r\n";
+    if (!keep_alive) text += "Connection: close\r\n";
+    return text + "\r\n";
+}
+
+}  // namespace
+
+connection::connection(const service& owner, std::shared_ptr<net::stream> stream,
+                       std::function<void(connection*)> on_closed)
+    : service_(owner), stream_(std::move(stream)), on_closed_(std::move(on_closed)) {}
+
+void connection::start(const net::tls_context& tls, const verdict& turned_away) {
+    expire_after(service_.limit.transfer);
+    if (!tls) {
+        begin(turned_away);
+        return;
+    }
+    stream_->start_server_tls(tls, [this, self = shared_from_this(), turned_away](const std::string& failure) {
+        if (failure.empty()) {
+            begin(turned_away);
+            return;
+        }
+        service_.log({log_level::debug, "TLS handshake failed", {{"error", failure}}});
+        close();
+    });
+}
+
+void connection::close_when_done() {
+    keep_alive_ = false;
+    if (phase_ == phase::greeting || (phase_ == phase::reading && !reader_->has_begun())) close();
+}
+
+void connection::close() {
+    if (phase_ == phase::closed) return;
+    const auto self = shared_from_this();
+    phase_ = phase::closed;
+    stream_->close();
+    deadline_.reset();
+    call_.reset();
+    on_closed_(this);
+}
+
+void connection::begin(const verdict& turned_away) {
+    phase_ = phase::reading;
+    read();
+    if (turned_away) refuse(*turned_away);
+}
+
+/// A read is always under way, because that is how a caller is seen to hang up.
+void connection::read() {
+    stream_->read([this, self = shared_from_this()](std::string_view data, const std::string&) {
+        data.empty() ? close() : on_data(data);
+        if (phase_ != phase::closed) read();
+    });
+}
+
+void connection::on_data(std::string_view data) {
+    if (phase_ == phase::reading) {
+        if (!reader_->has_begun()) expire_after(service_.limit.transfer);
+        advance(reader_->feed(data));
+    } else if (keep_alive_) {
+        reader_->feed(data);
+        // The call under way still gets its reply; what was sent ahead of it does not.
+        if (reader_->unparsed_bytes() > max_pipelined_bytes) keep_alive_ = false;
+    }
+}
+
+void connection::advance(progress state) {
+    switch (state) {
+        case progress::in_head: break;
+        case progress::in_body:
+            if (reader_->message_head().expects_continue && !std::exchange(continue_sent_, true)) {
+                send("HTTP/1.1 100 Continue\r\n\r\n");
+            }
+            break;
+        case progress::complete: dispatch(); break;
+        case progress::head_too_large:
+            refuse({reason::headers_too_large, fmt::format("the headers are over {} bytes", max_head_bytes)});
+            break;
+        case progress::body_too_large:
+            refuse({reason::request_too_large, fmt::format("the body is over {} bytes", max_request_body_bytes)});
+            break;
+        case progress::malformed:
+            refuse({reason::invalid_request, "the request is not valid HTTP: " + reader_->problem()});
+            break;
+    }
+}
+
+void connection::dispatch() {
+    const head& request = reader_->message_head();
+    phase_ = phase::waiting;
+    keep_alive_ = keep_alive_ && request.keep_alive;
+    deadline_.reset();
+    call_ = service_.handle({.method = request.method,
+                             .path = request.target.substr(0, request.target.find('?')),
+                             .authorization = request.authorization,
+                             .body = reader_->take_body()},
+                            [this](const api_reply& answer) { reply(answer); });
+}
+
+void connection::refuse(const refusal& refused) {
+    service_.log({log_level::debug, "request refused", {{"error", refused.message}}});
+    keep_alive_ = false;
+    reply(to_reply(refused));
+}
+
+void connection::reply(const api_reply& answer) {
+    phase_ = phase::replying;
+    expire_after(service_.limit.transfer);
+    const bool head_only = reader_->message_head().method == "HEAD";
+    send(head_of(answer, keep_alive_) + (head_only ? "" : answer.body));
+}
+
+void connection::send(const std::string& bytes) {
+    outbox_ += bytes;
+    if (!writing_) flush();
+}
+
+void connection::flush() {
+    writing_ = true;
+    stream_->write(std::exchange(outbox_, {}), [this, self = shared_from_this()](const std::string& failure) {
+        writing_ = false;
+        if (!failure.empty()) {
+            close();
+        } else if (!outbox_.empty()) {
+            flush();
+        } else if (phase_ == phase::replying) {
+            after_reply();
+        }
+    });
+}
+
+void connection::after_reply() {
+    call_.reset();
+    if (!keep_alive_) {
+        // Closing with unread input resets the connection, and the caller could lose the reply.
+        phase_ = phase::lingering;
+        stream_->finish_writing();
+        expire_after(linger_time);
+        return;
+    }
+    phase_ = phase::reading;
+    continue_sent_ = false;
+    reader_->next_message();
+    expire_after(reader_->has_begun() ? service_.limit.transfer : service_.limit.idle);
+    advance(reader_->feed({}));
+}
+
+void connection::expire_after(duration delay) {
+    deadline_ = service_.loop.call_after(delay, [this] {
+        if (phase_ == phase::reading && reader_->has_begun()) {
+            refuse({reason::invalid_request, "the request took too long to arrive"});
+        } else {
+            close();
+        }
+    });
+}
+
+}  // namespace sandboxclaim::http

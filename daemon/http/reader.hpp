@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace sandboxclaim::http {
+
+inline constexpr std::size_t max_head_bytes = std::size_t{32} * 1024;
+
+/// The parts of a request's or a response's head that the daemon uses.
+struct head {
+    std::string method{};
+    std::string target{};
+    std::string authorization{};
+    bool expects_continue = false;
+    int status = 0;
+    std::string retry_after{};
+    bool keep_alive = false;
+};
+
+enum class progress : std::uint8_t { in_head, in_body, complete, head_too_large, body_too_large, malformed };
+
+/// Parses HTTP/1.1 messages from bytes, however they are cut. It does no I/O.
+class reader {
+public:
+    virtual ~reader() = default;
+
+    /// Bytes beyond the end of a message are kept for the next.
+    virtual progress feed(std::string_view bytes) = 0;
+    /// The peer closed the connection, which completes a response that has no other framing.
+    virtual progress feed_end() = 0;
+    /// Forgets the present message. `feed({})` then parses what was kept.
+    virtual void next_message() = 0;
+
+    /// Empty until the head is complete.
+    virtual const head& message_head() const = 0;
+    /// The body received since the last call, without chunk framing.
+    virtual std::string take_body() = 0;
+    /// For a stream, whose consumer takes the body as it comes.
+    virtual void lift_body_limit() = 0;
+
+    virtual std::size_t unparsed_bytes() const = 0;
+    /// Whether any byte of the present message has arrived.
+    virtual bool has_begun() const = 0;
+    /// What is wrong with a message that was refused.
+    virtual std::string problem() const = 0;
+};
+
+std::unique_ptr<reader> request_reader(std::size_t max_body_bytes);
+std::unique_ptr<reader> response_reader(std::size_t max_body_bytes);
+
+std::string_view status_text(int status);
+
+}  // namespace sandboxclaim::http

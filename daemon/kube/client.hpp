@@ -1,0 +1,35 @@
+#pragma once
+
+#include "kube/exchange.hpp"
+
+#include <sandboxclaim/ports/cluster.hpp>
+
+#include <list>
+
+namespace sandboxclaim::kube {
+
+/// The Kubernetes API over HTTP/1.1. The loop must not run again once the client is destroyed.
+class client final : public cluster_port {
+public:
+    /// Throws `config_error` if the credentials cannot be loaded.
+    client(net::event_loop& loop, const cluster_access& access, log_sink log, const client_limits& limits = {});
+
+    void send(cluster_request request, reply_handler on_reply) override;
+    subscription watch(watch_request request, event_handler on_event, reply_handler on_end) override;
+
+private:
+    struct queued_request {
+        http_request request;
+        reply_handler on_reply;
+        subscription deadline;
+    };
+
+    void start(http_request request, reply_handler on_reply);
+
+    channel api_;
+    std::string path_prefix_;
+    std::size_t in_flight_ = 0;
+    std::list<queued_request> queue_;
+};
+
+}  // namespace sandboxclaim::kube

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "kube/access.hpp"
+#include "net/stream.hpp"
+
+#include <vector>
+
+namespace sandboxclaim::kube {
+
+/// Opens connections to the API server, and keeps idle ones for reuse.
+class connector {
+public:
+    using connection = std::shared_ptr<net::stream>;
+
+    connector(net::event_loop& loop, const cluster_access& access);
+
+    /// Connects, through the proxy if there is one, and starts TLS. Closing the result abandons the attempt.
+    connection open(const net::tls_context& tls, net::stream::done_handler on_ready);
+
+    /// An idle connection that was made with `tls` and that the server has not closed, or null.
+    connection take_idle(const net::tls_context& tls);
+    void keep_idle(const connection& finished, const net::tls_context& tls);
+
+private:
+    struct idle_connection {
+        connection stream;
+        net::tls_context tls;
+        subscription expiry;
+    };
+
+    net::event_loop& loop_;
+    net::endpoint server_;
+    std::string server_name_;
+    std::optional<http_proxy> proxy_;
+    std::vector<idle_connection> idle_;
+};
+
+}  // namespace sandboxclaim::kube

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+struct ssl_ctx_st;
+
+namespace sandboxclaim::net {
+
+/// Null where a connection is plain.
+using tls_context = std::shared_ptr<ssl_ctx_st>;
+
+/// A certificate chain and its private key, in PEM.
+struct key_pair {
+    std::string certificate{};
+    std::string key{};
+
+    bool operator==(const key_pair&) const = default;
+};
+
+struct client_tls_settings {
+    /// PEM. Empty means the system's authorities.
+    std::string authorities{};
+    bool verify = true;
+    key_pair identity{};
+
+    bool operator==(const client_tls_settings&) const = default;
+};
+
+/// Both throw `config_error` for PEM that cannot be used.
+tls_context client_tls(const client_tls_settings& settings);
+tls_context server_tls(const key_pair& identity);
+
+}  // namespace sandboxclaim::net
