@@ -101,7 +101,7 @@ class Stage:
 
     def ready_pod(self, sandbox: Sandbox) -> Json | None:
         pods = self.get("pods", "-l", f"omnia.altairalabs.ai/sandbox-id={sandbox.uid}")["items"]
-        return next(filter(is_ready, pods), None)
+        return next((pod for pod in pods if is_ready(pod)), None)
 
     def claim_status(self, session: str) -> Json:
         claims = self.get(CLAIMS)["items"]

@@ -137,7 +137,7 @@ def queue(scene: Scene) -> None:
     """A second session waits its turn"""
     stage = scene.stage
     second = in_background(lambda: stage.acquire("alice", "session-2"))
-    phase = wait_for("the second claim", lambda: stage.claim_status("session-2").get("phase"), 30)
+    phase: str = wait_for("the second claim", lambda: stage.claim_status("session-2").get("phase"), 30)
     check("alice may hold one sandbox, so session-2 is Queued", (phase, second.done()), ("Queued", False))
     released = stage.call_api("alice", "release", {"agentRuntime": "alice", "sessionId": "session-1"})
     check("session-1 is released", released.status, 204)

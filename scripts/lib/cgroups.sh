@@ -18,14 +18,15 @@ v1_hierarchies() {
 
 enter_new_cgroup() {
   local group
-  group=$(mktemp -d "$1/sandboxclaim.XXXXXX")
+  group=$(mktemp -u "$1/sandboxclaim.XXXXXXXX")
   echo "$group" >>"$state/cgroups"
+  mkdir "$group"
   # A new v1 cpuset has no CPUs or memory nodes, and takes no process until it does.
   if [[ -e $1/cpuset.effective_cpus ]]; then
     cat "$1/cpuset.cpus" >"$group/cpuset.cpus"
     cat "$1/cpuset.mems" >"$group/cpuset.mems"
   fi
-  echo "$BASHPID" >"$group/cgroup.procs"
+  echo $$ >"$group/cgroup.procs"
 }
 
 enter_new_cgroups() {

@@ -7,7 +7,8 @@ source "$root/scripts/lib/tally.sh"
 
 readonly test_build=$root/build-test
 readonly sanitizers=(env "ASAN_OPTIONS=detect_stack_use_after_return=1" "UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1")
-readonly pytest=("${sanitizers[@]}" SANDBOXCLAIM_BINARY="$test_build/sandboxclaim" /usr/bin/python3 -m pytest -p no:cacheprovider)
+readonly pytest=("${sanitizers[@]}" PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-}"
+  SANDBOXCLAIM_BINARY="$test_build/sandboxclaim" /usr/bin/python3 -m pytest -p no:cacheprovider)
 
 # Builds one executable with the sanitizers, and leaves its path in `executable`.
 build_for_test() {
