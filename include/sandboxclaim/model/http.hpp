@@ -31,8 +31,8 @@ struct api_reply {
 };
 
 inline api_reply to_reply(const refusal& refused) {
-    return {http_status_of(refused.why),
-            boost::json::serialize(boost::json::object{{"reason", name_of(refused.why)}, {"message", refused.message}})};
+    return {http_status_of(refused.why), boost::json::serialize(boost::json::object{{"reason", name_of(refused.why)},
+                                                                                    {"message", refused.message}})};
 }
 
 }  // namespace sandboxclaim

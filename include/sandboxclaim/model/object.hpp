@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/core/reason.hpp>
 #include <sandboxclaim/model/codec.hpp>
 #include <sandboxclaim/model/resource.hpp>
 

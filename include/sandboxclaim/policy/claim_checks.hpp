@@ -51,7 +51,8 @@ inline verdict check_fit(const claim_spec& claim, const sandbox_class& offered) 
         if (!wanted.required || std::ranges::count(claim.connections, wanted.role, &connection_binding::role) > 0) {
             continue;
         }
-        return refusal{reason::connection_required, fmt::format("{} needs a Connection for role {}", named, wanted.role)};
+        return refusal{reason::connection_required,
+                       fmt::format("{} needs a Connection for role {}", named, wanted.role)};
     }
     return std::nullopt;
 }
@@ -61,7 +62,8 @@ inline verdict check_grants(const claim_spec& claim) {
     if (const claim_mount* mount = claim.shared_mount()) {
         return refusal{reason::mount_not_granted, "this version mounts only scratch, not role " + mount->role};
     }
-    if (!claim.connections.empty()) return refusal{reason::connections_not_granted, "this version binds no Connections"};
+    if (!claim.connections.empty())
+        return refusal{reason::connections_not_granted, "this version binds no Connections"};
     if (claim.target_path.empty()) return std::nullopt;
     return refusal{reason::target_path_not_granted, "this version does not promote work to a targetPath"};
 }

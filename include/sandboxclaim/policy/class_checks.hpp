@@ -14,7 +14,8 @@ namespace sandboxclaim {
 inline bool is_reserved_pod_key(std::string_view key) {
     static constexpr auto exact = std::to_array<std::string_view>(
         {"pod-template-hash", label::instance, label::component, label::part_of, label::managed_by});
-    static constexpr auto starts = std::to_array<std::string_view>({"io.kubernetes.", "io.katacontainers.", "dev.gvisor."});
+    static constexpr auto starts =
+        std::to_array<std::string_view>({"io.kubernetes.", "io.katacontainers.", "dev.gvisor."});
     static constexpr auto domains = std::to_array<std::string_view>(
         {"omnia.altairalabs.ai", "istio.io", "linkerd.io", "hashicorp.com", "dapr.io", "kuma.io", "cni.cncf.io",
          "projectcalico.org", "cilium.io", "security.beta.kubernetes.io", "security.alpha.kubernetes.io",
@@ -65,7 +66,8 @@ inline verdict unbounded(const sandbox_class& checked) {
     }
     for (const scratch_volume& volume : checked.spec.filesystem.scratch) {
         if (volume.size_limit.is_positive()) continue;
-        return invalid_class(checked, fmt::format("the sizeLimit of scratch volume {} must be above zero", volume.name));
+        return invalid_class(checked,
+                             fmt::format("the sizeLimit of scratch volume {} must be above zero", volume.name));
     }
     return std::nullopt;
 }

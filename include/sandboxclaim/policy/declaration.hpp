@@ -40,7 +40,9 @@ inline result<claim_spec> declared_spec(const agent_runtime& runtime, const tool
 
 /// Whether a claim gives its handle what the registry would.
 inline bool matches_declared(const claim_spec& found, const claim_spec& declared) {
-    const auto mount_of = [](const claim_spec& spec) { return spec.shared_mount() ? *spec.shared_mount() : claim_mount{}; };
+    const auto mount_of = [](const claim_spec& spec) {
+        return spec.shared_mount() ? *spec.shared_mount() : claim_mount{};
+    };
     return found.class_ref == declared.class_ref && found.target_path == declared.target_path &&
            mount_of(found) == mount_of(declared);
 }

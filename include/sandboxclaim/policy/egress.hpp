@@ -93,7 +93,8 @@ inline result<resolved_egress> resolve_egress(const sandbox_class& owner, const 
 inline verdict check_not_widened(const k8s::network_policy& other, const string_map& pod_labels,
                                  const class_egress& egress) {
     const auto grants = [&](std::string_view type, const auto& rules) {
-        return !rules.empty() && (other.spec.policy_types.empty() || std::ranges::count(other.spec.policy_types, type) > 0);
+        return !rules.empty() &&
+               (other.spec.policy_types.empty() || std::ranges::count(other.spec.policy_types, type) > 0);
     };
     const bool outward = grants("Egress", other.spec.egress);
     if ((!outward && !grants("Ingress", other.spec.ingress)) || !other.spec.pod_selector.matches(pod_labels) ||

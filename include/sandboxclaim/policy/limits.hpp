@@ -15,9 +15,8 @@ namespace sandboxclaim {
 inline verdict check_session_limits(std::span<const sandbox_claim* const> held, const claim_spec& wanted,
                                     const sandbox_settings& limits) {
     if (std::ssize(held) >= limits.max_per_session) {
-        return refusal{reason::session_limit_reached,
-                       fmt::format("session {} is at its runtime's maxPerSession of {}", wanted.session_id,
-                                   limits.max_per_session)};
+        return refusal{reason::session_limit_reached, fmt::format("session {} is at its runtime's maxPerSession of {}",
+                                                                  wanted.session_id, limits.max_per_session)};
     }
     const std::string_view sandbox = sandbox_of_handle(wanted.handle);
     const auto instances = std::ranges::count_if(

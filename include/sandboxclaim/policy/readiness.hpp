@@ -81,7 +81,8 @@ inline verdict pod_trouble(const k8s::pod& pod) {
 /// Whether a connection to the claim's Service would reach its sandbox.
 inline bool is_serving(const sandbox_claim& claim, const sandbox_objects& objects) {
     if (!is_in_place(objects.deployment, claim) || !is_in_place(objects.policy, claim) ||
-        !is_in_place(objects.service, claim) || objects.service->headless() || objects.service->spec.cluster_ip.empty()) {
+        !is_in_place(objects.service, claim) || objects.service->headless() ||
+        objects.service->spec.cluster_ip.empty()) {
         return false;
     }
     // A pod shows a change two controllers sooner than its Deployment does.
@@ -95,14 +96,16 @@ inline bool is_serving(const sandbox_claim& claim, const sandbox_objects& object
 inline verdict diagnose(const sandbox_claim& claim, const sandbox_objects& objects) {
     auto pods = detail::current_pods(claim, objects);
     // A stopped pod stays listed beside its replacement, which is the one that matters.
-    if (!std::ranges::all_of(pods, &k8s::pod::stopped)) std::erase_if(pods, [](const auto* pod) { return pod->stopped(); });
+    if (!std::ranges::all_of(pods, &k8s::pod::stopped))
+        std::erase_if(pods, [](const auto* pod) { return pod->stopped(); });
     for (const k8s::pod* pod : pods) {
         if (auto trouble = detail::pod_trouble(*pod)) return trouble;
     }
     if (!is_in_place(objects.deployment, claim) || !pods.empty()) return std::nullopt;
     const condition* failure = find_condition(objects.deployment->status.conditions, "ReplicaFailure");
     if (!failure || failure->status != "True") return std::nullopt;
-    return refusal{is_quota_message(failure->message) ? reason::quota_exceeded : reason::pod_rejected, failure->message};
+    return refusal{is_quota_message(failure->message) ? reason::quota_exceeded : reason::pod_rejected,
+                   failure->message};
 }
 
 inline string_map addresses_of(const k8s::service& service, const class_spec& offered) {

@@ -12,6 +12,8 @@ namespace sandboxclaim {
 struct workspace_place {
     std::string volume_claim{};
     std::string sub_path{};
+    /// The volume port makes the directory. Otherwise the kubelet does.
+    bool prepared{};
 };
 
 /// The content PVC of a Workspace that has storage.
@@ -19,7 +21,8 @@ inline object_key content_volume_key(const team_workspace& workspace) {
     const std::string& namespace_ = workspace.spec.namespace_.name;
     const workspace_storage* storage = workspace.storage();
     const bool attached = storage && !storage->existing_claim.empty();
-    return {resource::volume_claim, namespace_, attached ? storage->existing_claim : "workspace-" + namespace_ + "-content"};
+    return {resource::volume_claim, namespace_,
+            attached ? storage->existing_claim : "workspace-" + namespace_ + "-content"};
 }
 
 /// Whether a namespace has, or can get, a content volume. `workspace` owns the namespace, and may be null.
@@ -47,7 +50,8 @@ inline result<workspace_place> place_workspace(const sandbox_claim& claim, const
                                    abridge(recorded, max_name_length), prepared)};
     }
     const std::string& fresh = can_prepare ? prepared : unprepared;
-    return workspace_place{content_volume_key(workspace).name, recorded.empty() ? fresh : recorded};
+    const std::string& chosen = recorded.empty() ? fresh : recorded;
+    return workspace_place{content_volume_key(workspace).name, chosen, can_prepare && chosen == prepared};
 }
 
 }  // namespace sandboxclaim

@@ -21,7 +21,8 @@ inline rendered_deployment render_deployment(const sandbox_claim& claim, const c
     pod["spec"] = render_pod_spec(claim.spec, offered, place);
     std::string hash = fingerprint(json::serialize(pod));
     json::value& annotations = pod["metadata"].as_object()["annotations"];
-    (annotations.is_object() ? annotations.get_object() : annotations.emplace_object())[annotation::template_hash] = hash;
+    (annotations.is_object() ? annotations.get_object() : annotations.emplace_object())[annotation::template_hash] =
+        hash;
 
     label_selector selector{one_sandbox(claim)};
     selector.match_labels[label::session] = claim.spec.session_id;

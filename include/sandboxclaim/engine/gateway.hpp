@@ -1,0 +1,79 @@
+#pragma once
+
+#include <sandboxclaim/engine/watch_set.hpp>
+
+#include <string>
+#include <utility>
+
+namespace sandboxclaim {
+
+/// Sends requests, and puts whatever their replies reveal into the store before anyone decides again.
+class gateway {
+public:
+    using handler = cluster_port::reply_handler;
+
+    gateway(environment& world, const store& objects, watch_set& watches)
+        : world_(world), store_(objects), watches_(watches) {}
+
+    /// After a conflict the object is read again, and `body` is what was found. Removing what is gone is `ok`.
+    void write(const cluster_request& request, const handler& on_reply) {
+        send(request, [this, key = request.key, removal = request.action == verb::remove, on_reply](const auto& reply) {
+            const bool outdated = reply.result == outcome::conflict || reply.result == outcome::already_exists;
+            if (removal && reply.result == outcome::not_found) {
+                on_reply({.result = outcome::ok});
+            } else if (outdated && !key.name.empty()) {
+                read(key, [refused = cluster_reply{reply.result, {}, reply.message}, on_reply](const auto& fresh) {
+                    on_reply({refused.result, fresh.body, refused.message});
+                });
+            } else {
+                on_reply(reply);
+            }
+        });
+    }
+
+    /// Reads an object or a collection. Finding nothing is `ok`, with no body.
+    void read(const object_key& key, const handler& on_reply) {
+        if (!key.name.empty()) {
+            send({verb::get, key}, [on_reply](const cluster_reply& reply) {
+                on_reply(reply.result == outcome::not_found ? cluster_reply{.result = outcome::ok} : reply);
+            });
+            return;
+        }
+        list_all(world_, {verb::list, key}, [this, key, on_reply](const cluster_reply& reply, const listing& found) {
+            if (mirror* cache = watches_.mirror_of(key)) {
+                for (const object_ptr& object : found.objects) cache->on_reply(object);
+            }
+            on_reply({reply.result, {}, reply.message});
+        });
+    }
+
+private:
+    void send(const cluster_request& request, handler on_reply) {
+        // Only the object that we knew of can be declared gone: another may take its name while we wait.
+        const api_object* known = store_.find(request.key);
+        world_.send(request, [this, action = request.action, key = request.key, uid = known ? known->metadata.uid : "",
+                              on_reply = std::move(on_reply)](const cluster_reply& reply) {
+            if (mirror* cache = watches_.mirror_of(key)) absorb(*cache, action, key, uid, reply);
+            on_reply(reply);
+        });
+    }
+
+    static void absorb(mirror& cache, verb action, const object_key& key, const std::string& uid,
+                       const cluster_reply& reply) {
+        if (reply.result == outcome::not_found) cache.on_gone(key, uid);
+        if (reply.result != outcome::ok) return;
+        const object_ptr object = decode_object(key.type, reply.body);
+        const bool lingers = object->deleting() && !object->metadata.finalizers.empty();
+        if (action == verb::remove && !lingers) {
+            cache.on_gone(key, uid);
+        } else {
+            cache.on_reply(object);
+        }
+    }
+
+    environment& world_;
+    const store& store_;
+    watch_set& watches_;
+};
+
+}  // namespace sandboxclaim

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <sandboxclaim/engine/store.hpp>
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace sandboxclaim {
+
+/// Keeps one watched collection of the store true. It has two sources, which overtake each other: the watch, and
+/// replies to our own requests. Neither ever moves an object back in time.
+class mirror {
+public:
+    mirror(store& objects, object_key collection) : store_(objects), collection_(std::move(collection)) {}
+
+    const object_key& collection() const { return collection_; }
+
+    /// Workloads are watched by label, so that the rest of a cluster's pods cost nothing.
+    bool managed_only() const { return collection_.type == resource::deployment || collection_.type == resource::pod; }
+
+    /// Where the watch has got to; empty before the first list.
+    const std::string& version() const { return version_; }
+
+    /// Swaps in a whole list, keeping what our own writes have shown since it was taken.
+    void replace(const std::vector<object_ptr>& listed, std::string version) {
+        std::set<object_key> keys;
+        std::set<std::string> still_listed;
+        for (const object_ptr& object : listed) {
+            keys.insert(key_of(*object));
+            if (removed_uids_.contains(object->metadata.uid)) still_listed.insert(object->metadata.uid);
+        }
+        removed_uids_ = std::move(still_listed);
+        for (const object_key& key : store_.keys_in(collection_)) {
+            if (!keys.contains(key) && !is_older(version, version_of(key))) store_.erase(key);
+        }
+        for (const object_ptr& object : listed) put_if_newer(object);
+        version_ = std::move(version);
+    }
+
+    void on_event(std::string_view type, const object_ptr& object) {
+        version_ = object->metadata.resource_version;
+        if (type == "ADDED" || type == "MODIFIED") put_if_newer(object);
+        if (type != "DELETED") return;
+        removed_uids_.erase(object->metadata.uid);
+        if (!is_older(version_, version_of(key_of(*object)))) store_.erase(key_of(*object));
+    }
+
+    void on_reply(const object_ptr& object) {
+        // If the watch is past this version, the store has it or knows better.
+        if (is_older(version_, object->metadata.resource_version) && (!managed_only() || is_managed(*object))) {
+            put_if_newer(object);
+        }
+    }
+
+    /// The server has said that the object with this UID no longer exists.
+    void on_gone(const object_key& key, const std::string& uid) {
+        const api_object* held = store_.find(key);
+        if (!held || held->metadata.uid != uid) return;
+        removed_uids_.insert(uid);
+        store_.erase(key);
+    }
+
+private:
+    object_key key_of(const api_object& object) const { return object.key_as(collection_.type); }
+
+    std::string_view version_of(const object_key& key) const {
+        const api_object* held = store_.find(key);
+        return held ? held->metadata.resource_version : std::string_view();
+    }
+
+    void put_if_newer(const object_ptr& object) {
+        const object_key key = key_of(*object);
+        if (!removed_uids_.contains(object->metadata.uid) &&
+            is_older(version_of(key), object->metadata.resource_version)) {
+            store_.put(key, object);
+        }
+    }
+
+    store& store_;
+    object_key collection_;
+    std::string version_;
+    /// Objects that we know to be gone, while the watch has older events for them still to deliver.
+    std::set<std::string> removed_uids_;
+};
+
+}  // namespace sandboxclaim

@@ -1,0 +1,176 @@
+#pragma once
+
+#include <sandboxclaim/engine/authenticator.hpp>
+#include <sandboxclaim/engine/observe.hpp>
+#include <sandboxclaim/engine/scheduler.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+
+namespace sandboxclaim {
+
+/// Takes calls off the wire, and sees that each is answered exactly once, in bounded time.
+class sandbox_api {
+public:
+    using reply_handler = std::function<void(api_reply)>;
+
+    sandbox_api(environment& world, scheduler& tasks, const admission& slots, const watch_set& watches)
+        : world_(world), scheduler_(tasks), slots_(slots), watches_(watches), authenticator_(world) {}
+
+    subscription call(const api_request& request, reply_handler on_reply) {
+        const std::uint64_t id = ++last_id_;
+        const auto parsed = parse_call(request);
+        const auto open = std::make_shared<exchange>(*this, id, std::move(on_reply));
+        open_[id] = open;
+        const bool waits = parsed && std::holds_alternative<acquire_call>(*parsed);
+        open->refuse_at(world_.now() + (waits ? longest_acquire_wait + time_to_withdraw : longest_short_call), {});
+
+        const bool unrouted = !parsed && (parsed.error().why == reason::unknown_route ||
+                                          parsed.error().why == reason::method_not_allowed);
+        if (closed_ || unrouted) {
+            open->refuse_at(world_.now(), closed_ ? stopping() : parsed.error());
+        } else {
+            authenticator_.identify(request.authorization, [weak = std::weak_ptr(open), parsed](const auto& caller) {
+                if (const auto still_open = weak.lock()) still_open->begin(caller, parsed);
+            });
+        }
+        return {nullptr, [weak = std::weak_ptr(open)](void*) {
+                    if (const auto still_open = weak.lock()) still_open->hang_up();
+                }};
+    }
+
+    /// Claims stay as they are, so that a caller who tries again keeps its place.
+    void shut_down() {
+        closed_ = true;
+        while (!open_.empty()) std::shared_ptr(open_.begin()->second)->finish(to_reply(stopping()));
+    }
+
+private:
+    static constexpr duration longest_short_call = std::chrono::seconds(30);
+    static constexpr duration time_to_withdraw = std::chrono::seconds(5);
+
+    static refusal stopping() { return {reason::unavailable, "the daemon is stopping; try again"}; }
+
+    class exchange : public task, public std::enable_shared_from_this<exchange> {
+    public:
+        exchange(sandbox_api& api, std::uint64_t id, reply_handler on_reply)
+            : api_(api), id_(id), on_reply_(std::move(on_reply)), arrived_(api.world_.now()) {}
+
+        /// With no refusal given, the answer says what the call was waiting for.
+        void refuse_at(instant when, verdict refused) {
+            timer_ = api_.world_.clock().call_at(when, [this, refused = std::move(refused)] {
+                shared_from_this()->finish(to_reply(refused ? *refused : overdue()));
+            });
+        }
+
+        void begin(const result<service_account>& caller, const result<api_call>& parsed) {
+            if (auto refused = check_start(caller, parsed)) {
+                refuse_at(api_.world_.now(), std::move(refused));
+                return;
+            }
+            std::visit([&](const auto& call) { start(*caller, call); }, *parsed);
+            task_ = api_.scheduler_.add(shared_from_this(), urgency::caller_waits);
+        }
+
+        /// A touch or a release goes on to its end; an acquire stops waiting.
+        void hang_up() {
+            on_reply_ = nullptr;
+            hung_up_ = true;
+            if (auto* acquire = std::get_if<acquire_machine>(&machine_)) acquire->hang_up();
+            api_.scheduler_.wake(task_);
+        }
+
+        plan step(view& objects, instant now) override {
+            plan next;
+            with_machine([&](auto& machine) {
+                call_observation seen = observe(objects, api_.slots_, machine);
+                if (!handle_.empty()) seen.other_waiters = api_.waiters_.at(handle_) - 1;
+                next = machine.step(seen, now);
+            });
+            return next;
+        }
+
+        void record(const action& done, const cluster_reply& reply) override {
+            last_failure_ = reply.result == outcome::ok ? "" : reply.message;
+            with_machine([&](auto& machine) { machine.record(done, reply); });
+        }
+
+        void finish(const api_reply& reply) override {
+            timer_.reset();
+            api_.scheduler_.remove(task_);
+            if (!handle_.empty() && --api_.waiters_.at(handle_) == 0) api_.waiters_.erase(handle_);
+            api_.open_.erase(id_);
+            if (const reply_handler answer = std::exchange(on_reply_, nullptr)) answer(reply);
+        }
+
+    private:
+        verdict check_start(const result<service_account>& caller, const result<api_call>& parsed) const {
+            if (!caller) return caller.error();
+            if (!parsed) return parsed.error();
+            if (api_.world_.install().watches(caller->namespace_)) return std::nullopt;
+            return refusal{reason::wrong_caller, "this daemon does not serve namespace " + caller->namespace_};
+        }
+
+        void start(const service_account& caller, const acquire_call& call) {
+            auto& machine = machine_.emplace<acquire_machine>(caller, call, arrived_);
+            if (hung_up_) machine.hang_up();
+            handle_ = topic::session(machine.talk().runtime_key(), call.session_id) + "/" + call.handle;
+            ++api_.waiters_[handle_];
+        }
+
+        void start(const service_account& caller, const touch_call& call) {
+            machine_.emplace<touch_machine>(caller, call);
+        }
+
+        void start(const service_account& caller, const release_call& call) {
+            machine_.emplace<release_machine>(caller, call);
+        }
+
+        template <class Use>
+        void with_machine(Use use) {
+            std::visit(
+                [&]<class Machine>(Machine& machine) {
+                    if constexpr (!std::same_as<Machine, std::monostate>) use(machine);
+                },
+                machine_);
+        }
+
+        refusal overdue() const {
+            if (task_ != 0 && !api_.watches_.ready()) return {reason::unavailable, api_.watches_.holdup()};
+            return {reason::unavailable, "the API server has not carried out the call" +
+                                             (last_failure_.empty() ? "" : ": " + last_failure_)};
+        }
+
+        sandbox_api& api_;
+        std::uint64_t id_;
+        reply_handler on_reply_;
+        instant arrived_;
+        std::variant<std::monostate, acquire_machine, touch_machine, release_machine> machine_;
+        subscription timer_;
+        task_id task_ = 0;
+        /// What an acquire waits for.
+        std::string handle_;
+        std::string last_failure_;
+        bool hung_up_ = false;
+    };
+
+    environment& world_;
+    scheduler& scheduler_;
+    const admission& slots_;
+    const watch_set& watches_;
+    authenticator authenticator_;
+    std::map<std::uint64_t, std::shared_ptr<exchange>> open_;
+    std::map<std::string, std::size_t> waiters_;
+    std::uint64_t last_id_ = 0;
+    bool closed_ = false;
+};
+
+}  // namespace sandboxclaim

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <sandboxclaim/engine/topics.hpp>
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace sandboxclaim {
+
+/// The objects as last seen, by key and by group.
+class store {
+public:
+    /// `before` is null for a new object and `after` for one that went.
+    using listener = std::function<void(const object_key&, const api_object* before, const api_object* after)>;
+
+    explicit store(listener on_change) : on_change_(std::move(on_change)) {}
+
+    template <class T = api_object>
+    const T* find(const object_key& key) const {
+        const auto found = objects_.find(key);
+        return found == objects_.end() ? nullptr : static_cast<const T*>(found->second.get());
+    }
+
+    /// In order of name.
+    template <class T>
+    std::vector<const T*> group(const std::string& name) const {
+        std::vector<const T*> members;
+        if (const auto found = groups_.find(name); found != groups_.end()) {
+            for (const api_object* member : found->second) members.push_back(static_cast<const T*>(member));
+        }
+        return members;
+    }
+
+    std::size_t group_size(const std::string& name) const {
+        const auto found = groups_.find(name);
+        return found == groups_.end() ? 0 : found->second.size();
+    }
+
+    std::vector<object_key> keys_in(const object_key& collection) const {
+        std::vector<object_key> keys;
+        for (auto at = objects_.lower_bound(collection); at != objects_.end(); ++at) {
+            const object_key& key = at->first;
+            if (key.type != collection.type) break;
+            if (!collection.namespace_.empty() && key.namespace_ != collection.namespace_) break;
+            keys.push_back(key);
+        }
+        return keys;
+    }
+
+    void put(const object_key& key, const object_ptr& after) {
+        changed(key, std::exchange(objects_[key], after).get(), after.get());
+    }
+
+    void erase(const object_key& key) {
+        if (const auto removed = objects_.extract(key)) changed(removed.key(), removed.mapped().get(), nullptr);
+    }
+
+private:
+    struct by_name {
+        bool operator()(const api_object* a, const api_object* b) const { return a->metadata.name < b->metadata.name; }
+    };
+
+    void changed(const object_key& key, const api_object* before, const api_object* after) {
+        if (const auto name = before ? topic::group_of(key.type, *before) : std::nullopt) {
+            const auto members = groups_.find(*name);
+            members->second.erase(before);
+            if (members->second.empty()) groups_.erase(members);
+        }
+        if (const auto name = after ? topic::group_of(key.type, *after) : std::nullopt) groups_[*name].insert(after);
+        on_change_(key, before, after);
+    }
+
+    std::map<object_key, object_ptr> objects_;
+    std::unordered_map<std::string, std::set<const api_object*, by_name>> groups_;
+    listener on_change_;
+};
+
+}  // namespace sandboxclaim

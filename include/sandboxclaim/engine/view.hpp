@@ -1,0 +1,77 @@
+#pragma once
+
+#include <sandboxclaim/engine/store.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace sandboxclaim {
+
+using task_id = std::uint64_t;
+
+/// Topics are told apart by hash. A collision costs one needless step.
+using topic_hash = std::size_t;
+
+inline topic_hash hash_of(const std::string& name) {
+    return std::hash<std::string>()(name);
+}
+
+/// Reads the store for one step of a task, and notes every topic that was read, found or not.
+class view {
+public:
+    explicit view(const store& objects) : store_(objects) {}
+
+    template <class T = api_object>
+    const T* find(const object_key& key) {
+        read_.push_back(hash_of(topic::of_object(key)));
+        return store_.find<T>(key);
+    }
+
+    template <class T>
+    std::vector<const T*> group(const std::string& name) {
+        read_.push_back(hash_of(name));
+        return store_.group<T>(name);
+    }
+
+    /// For what informs a step without being worth another.
+    const store& unnoted() const { return store_; }
+
+    std::vector<topic_hash> topics_read() && { return std::move(read_); }
+
+private:
+    const store& store_;
+    std::vector<topic_hash> read_;
+};
+
+/// Which tasks read which topics.
+class readership {
+public:
+    /// `held` is the task's own record of what it has here.
+    void replace(task_id reader, std::vector<topic_hash>& held, std::vector<topic_hash> read) {
+        if (held == read) return;
+        for (const topic_hash one : held) pairs_.erase({one, reader});
+        for (const topic_hash one : read) pairs_.emplace(one, reader);
+        held = std::move(read);
+    }
+
+    /// In the order that the tasks were made.
+    std::vector<task_id> readers_of(const std::string& name) const {
+        const topic_hash wanted = hash_of(name);
+        std::vector<task_id> readers;
+        for (auto at = pairs_.lower_bound({wanted, 0}); at != pairs_.end() && at->first == wanted; ++at) {
+            readers.push_back(at->second);
+        }
+        return readers;
+    }
+
+private:
+    std::set<std::pair<topic_hash, task_id>> pairs_;
+};
+
+}  // namespace sandboxclaim

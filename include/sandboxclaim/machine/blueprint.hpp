@@ -1,0 +1,112 @@
+#pragma once
+
+#include <sandboxclaim/machine/observation.hpp>
+#include <sandboxclaim/policy/claim_checks.hpp>
+#include <sandboxclaim/policy/runtime_checks.hpp>
+#include <sandboxclaim/policy/storage.hpp>
+#include <sandboxclaim/render/metadata.hpp>
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace sandboxclaim {
+
+/// What a claim's sandbox is to be. Having one means that the claim, its runtime and its class passed every check.
+struct blueprint {
+    std::optional<workspace_place> place{};
+    resolved_egress egress{};
+};
+
+namespace blueprint_check {
+
+inline verdict invalid_claim(const claim_observation& seen) {
+    return check_claim(*seen.claim);
+}
+
+inline verdict unusable_runtime(const claim_observation& seen) {
+    return check_runtime(seen.claim->runtime_key(), seen.runtime);
+}
+
+inline verdict unusable_class(const claim_observation& seen) {
+    if (seen.offered) return check_class(*seen.offered);
+    return refusal{reason::class_not_found, to_string(seen.claim->class_key()) + " does not exist"};
+}
+
+inline verdict misfit(const claim_observation& seen) {
+    return check_fit(seen.claim->spec, *seen.offered);
+}
+
+inline verdict not_granted(const claim_observation& seen) {
+    return check_grants(seen.claim->spec);
+}
+
+inline verdict no_storage(const claim_observation& seen) {
+    if (!seen.offered->spec.filesystem.workspace) return std::nullopt;
+    if (auto refused = check_storage(seen.claim->metadata.namespace_, seen.workspace)) return refused;
+    if (seen.content_volume || seen.install->create_content_volumes) return std::nullopt;
+    return refusal{reason::no_workspace_storage,
+                   to_string(content_volume_key(*seen.workspace)) + " does not exist, and this install creates none"};
+}
+
+inline verdict widened(const claim_observation& seen) {
+    if (seen.other_policies.empty()) return std::nullopt;
+    // A running pod may have labels that its class no longer gives, or that someone added.
+    std::vector<string_map> label_sets{pod_labels(*seen.claim, seen.offered->spec)};
+    for (const k8s::pod* pod : seen.objects.pods) {
+        if (belongs_to(*pod, *seen.claim)) label_sets.push_back(pod->metadata.labels);
+    }
+    for (const k8s::network_policy* other : seen.other_policies) {
+        for (const string_map& labels : label_sets) {
+            if (auto refused = check_not_widened(*other, labels, seen.offered->spec.egress)) return refused;
+        }
+    }
+    return std::nullopt;
+}
+
+inline verdict name_taken(const claim_observation& seen) {
+    const sandbox_objects& found = seen.objects;
+    using named = std::pair<resource, const api_object*>;
+    for (const auto& [type, object] :
+         {named{resource::network_policy, found.policy}, named{resource::service, found.service},
+          named{resource::deployment, found.deployment}}) {
+        if (!object || belongs_to(*object, *seen.claim) || is_managed(*object)) continue;
+        return refusal{reason::objects_rejected, to_string(object->key_as(type)) + " exists and is not a sandbox's"};
+    }
+    return std::nullopt;
+}
+
+}  // namespace blueprint_check
+
+inline result<blueprint> draw_blueprint(const claim_observation& seen) {
+    using namespace blueprint_check;
+    if (auto refused = first_refusal(seen, invalid_claim, unusable_runtime, unusable_class, misfit, not_granted,
+                                     no_storage, widened, name_taken)) {
+        return *refused;
+    }
+    auto egress = resolve_egress(*seen.offered, seen.claim->metadata.namespace_, seen.allowed_services, *seen.install);
+    if (!egress) return egress.error();
+    if (!seen.offered->spec.filesystem.workspace) return blueprint{std::nullopt, std::move(*egress)};
+
+    auto place = place_workspace(*seen.claim, *seen.workspace, *seen.install, seen.has_volume_port);
+    if (!place) return place.error();
+    return blueprint{std::move(*place), std::move(*egress)};
+}
+
+/// The objects that, were the cache behind on them, could have caused this refusal wrongly.
+inline std::vector<object_key> basis_of(const refusal& refused, const claim_observation& seen) {
+    switch (refused.why) {
+        case reason::runtime_not_found:
+        case reason::invalid_runtime:
+        case reason::sandboxes_disabled: return {seen.claim->runtime_key()};
+        case reason::class_not_found:
+        case reason::invalid_class:
+        case reason::mount_not_permitted: return {seen.claim->class_key()};
+        case reason::no_workspace_storage:
+            if (!seen.workspace || !seen.workspace->storage()) return {{resource::workspace}};
+            return {content_volume_key(*seen.workspace)};
+        default: return {};
+    }
+}
+
+}  // namespace sandboxclaim

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <sandboxclaim/machine/observation.hpp>
+#include <sandboxclaim/machine/plan.hpp>
+#include <sandboxclaim/policy/runtime_checks.hpp>
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace sandboxclaim {
+
+/// What every call of the Sandbox API shares: who is asking, and how it is refused.
+///
+/// A call's machine has `step(observation, now)`, which may be asked again at any time and whose plan may be
+/// dropped, and `record(action, reply)`, which hears how each action went.
+class dialogue {
+public:
+    dialogue(service_account caller, std::string runtime) : caller_(std::move(caller)), runtime_(std::move(runtime)) {}
+
+    const std::string& namespace_() const { return caller_.namespace_; }
+    object_key runtime_key() const { return {resource::runtime, caller_.namespace_, runtime_}; }
+
+    void record(const action& done, const cluster_reply& reply) {
+        confirmed_.record(done, reply);
+        if (reply.result != outcome::rejected) return;
+        rejection_ = refusal{is_quota_message(reply.message) ? reason::quota_exceeded : reason::objects_rejected,
+                             "the API server refused: " + reply.message};
+    }
+
+    /// Ends the call unless it comes from the runtime's own ServiceAccount, or if the cluster has refused it.
+    std::optional<plan> screen(const call_observation& seen) const {
+        if (auto refused = check_caller(caller_, runtime_, seen.runtime, seen.workspace)) {
+            std::vector<object_key> basis{runtime_key()};
+            if (seen.runtime && seen.runtime->spec.pod_overrides.service_account_name.empty()) {
+                basis.push_back({resource::workspace});
+            }
+            return refuse(seen, *refused, basis);
+        }
+        return rejection_ ? std::optional(refuse(seen, *rejection_)) : std::nullopt;
+    }
+
+    /// Refuses once the API server has confirmed the objects in `basis`.
+    plan refuse(const call_observation& seen, const refusal& refused, const std::vector<object_key>& basis = {}) const {
+        if (auto reads = confirmed_.owed(basis)) return std::move(*reads);
+        plan next{.reply = to_reply(refused)};
+        if (seen.runtime) next.notices.push_back(notice_of(resource::runtime, *seen.runtime, refused));
+        return next;
+    }
+
+    /// A session's writes go one at a time, so that each call counts the claims of the one before.
+    plan in_turn(plan next, const std::string& session) const {
+        if (!next.actions.empty()) next.lock = fmt::format("{}/{}/{}", caller_.namespace_, runtime_, session);
+        return next;
+    }
+
+private:
+    service_account caller_;
+    std::string runtime_;
+    confirmations confirmed_;
+    verdict rejection_;
+};
+
+inline api_reply no_content() {
+    return {.status = 204};
+}
+
+}  // namespace sandboxclaim

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <sandboxclaim/core/result.hpp>
+#include <sandboxclaim/policy/runtime_checks.hpp>
+
+#include <boost/json/parse.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sandboxclaim {
+
+/// A token made for the API server, or for anyone else, is worth nothing here.
+inline constexpr std::string_view api_audience = "omnia-sandbox-api";
+
+struct reviewed_user {
+    std::string username{};
+};
+BOOST_DESCRIBE_STRUCT(reviewed_user, (), (username))
+
+struct token_review_status {
+    bool authenticated{};
+    std::vector<std::string> audiences{};
+    reviewed_user user{};
+};
+BOOST_DESCRIBE_STRUCT(token_review_status, (), (authenticated, audiences, user))
+
+struct token_review {
+    token_review_status status{};
+};
+BOOST_DESCRIBE_STRUCT(token_review, (), (status))
+
+inline result<std::string> bearer_token(std::string_view header) {
+    const bool bearer = std::ranges::equal(detail::take(header, 7), std::string_view("BEARER "), {}, detail::to_upper);
+    detail::take(header, header.find_first_not_of(' '));
+    if (bearer && !header.empty() && std::ranges::all_of(header, [](char c) { return c > ' ' && c <= '~'; })) {
+        return std::string(header);
+    }
+    return refusal{reason::unauthenticated, "the Authorization header must be \"Bearer\" and a ServiceAccount token"};
+}
+
+/// The server's own explanation is not passed on, because it may quote the token.
+inline result<service_account> account_of(const token_review& review) {
+    if (!review.status.authenticated || std::ranges::count(review.status.audiences, api_audience) == 0) {
+        return refusal{reason::unauthenticated,
+                       fmt::format("the token is invalid, has expired, or is not for the audience {}", api_audience)};
+    }
+    constexpr std::string_view prefix = "system:serviceaccount:";
+    std::string_view name = review.status.user.username;
+    const bool prefixed = detail::take(name, prefix.size()) == prefix;
+    const std::string_view namespace_ = detail::take(name, name.find(':'));
+    if (!prefixed || detail::take(name, 1).empty() || !is_dns_label(namespace_)) {
+        return refusal{reason::wrong_caller, "the token is not a ServiceAccount's"};
+    }
+    return service_account{std::string(namespace_), std::string(name)};
+}
+
+/// The `exp` of a JWT, unverified. It only ever shortens the time for which a review is reused.
+inline std::optional<instant> stated_expiry(std::string_view token) {
+    constexpr std::string_view base64url = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+    detail::take(token, token.find('.'));
+    detail::take(token, 1);
+    std::string payload;
+    unsigned bits = 0;
+    unsigned bit_count = 0;
+    for (const char digit : token.substr(0, token.find_first_not_of(base64url))) {
+        bits = (bits << 6U) | static_cast<unsigned>(base64url.find(digit));
+        bit_count += 6;
+        if (bit_count < 8) continue;
+        bit_count -= 8;
+        payload += static_cast<char>(bits >> bit_count);
+    }
+    boost::system::error_code error;
+    const json::value claims = json::parse(payload, error);
+    const json::value* expiry = claims.is_object() ? claims.get_object().if_contains("exp") : nullptr;
+    if (!expiry || !expiry->is_int64()) return std::nullopt;
+    return instant(std::chrono::seconds(std::clamp<std::int64_t>(expiry->get_int64(), 0, std::int64_t{1} << 40)));
+}
+
+}  // namespace sandboxclaim
