@@ -1,0 +1,28 @@
+# Neither doctest nor RapidCheck ships a pkg-config file in Debian 12.
+cpp.has_header('doctest/doctest.h', required: true)
+doctest_dep = declare_dependency(link_whole: static_library('doctest_main', 'support/main.cpp'))
+
+if get_option('daemon')
+  subdir('daemon')
+endif
+
+library_tests = executable(
+  'library_tests',
+  files(
+    'core/values_test.cpp',
+    'engine/engine_test.cpp',
+    'model/model_test.cpp',
+    'policy/policy_test.cpp',
+    'render/render_test.cpp',
+    'scenarios/player.cpp',
+    'support/yaml.cpp',
+  ),
+  cpp_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+  dependencies: [
+    sandboxclaim_dep,
+    doctest_dep,
+    cpp.find_library('rapidcheck'),
+    dependency('yaml-cpp', include_type: 'system'),
+  ],
+)
+test('library', library_tests, timeout: 600)
