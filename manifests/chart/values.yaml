@@ -25,7 +25,7 @@ watchNamespaces: []
 # Other namespaces whose Services a namespaced SandboxClass may open.
 allowEgressNamespaces: []
 
-logLevel: info
+logLevel: info # debug, info, warning or error
 
 resources:
   requests: {cpu: 50m, memory: 64Mi}

@@ -1,4 +1,4 @@
-# Only the fields that sandboxclaim reads. Where the platform has installed its own CRD, Helm leaves that one.
+# Only the fields that sandboxclaim reads. The platform's own CRD, where it is installed, serves as well.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
