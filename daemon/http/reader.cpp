@@ -47,7 +47,7 @@ public:
     }
 
     const head& message_head() const override { return head_; }
-    std::string take_body() override { return std::exchange(parser_->get().body(), {}); }
+    std::string take_body() override { return std::exchange((*parser_).get().body(), {}); }
     void lift_body_limit() override { parser_->body_limit(std::numeric_limits<std::uint64_t>::max()); }
     std::size_t unparsed_bytes() const override { return unparsed_.size(); }
     bool has_begun() const override { return parser_->got_some() || !unparsed_.empty(); }

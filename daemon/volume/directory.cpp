@@ -86,7 +86,7 @@ void directory::set_permissions(permissions wanted) const {
     if (::fstat(handle_.get(), &status) != 0) os::throw_errno("inspect", path_);
     const mode_t present = status.st_mode & ALLPERMS;
     const mode_t mode = (present | wanted.granted) & ~wanted.withheld;
-    if (mode != present && ::fchmod(handle_.get(), mode) != 0 && errno != EPERM) {
+    if (mode != present && ::fchmod(handle_.get(), mode) != 0 && (errno != EPERM || !wanted.best_effort)) {
         os::throw_errno("set the permissions of", path_);
     }
 }

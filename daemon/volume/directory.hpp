@@ -21,6 +21,8 @@ public:
 struct permissions {
     mode_t granted;
     mode_t withheld;
+    /// Whether to accept another user's directory, whose mode we cannot change, as it is.
+    bool best_effort = false;
 };
 
 bool is_plain_name(std::string_view name);
@@ -33,7 +35,7 @@ public:
     static directory open_root(const std::filesystem::path& path);
 
     std::optional<directory> find_child(const std::string& name) const;
-    /// Makes it if it is missing. Permissions are set whatever the umask, unless it is another user's.
+    /// Makes it if it is missing. Permissions are set whatever the umask.
     directory ensure_child(const std::string& name, permissions wanted) const;
     void move_child(const std::string& name, const directory& destination, const std::string& new_name) const;
 

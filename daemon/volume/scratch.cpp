@@ -9,9 +9,9 @@ namespace {
 namespace json = boost::json;
 
 /// The platform keeps its own files in these, so who else may write to them is its choice.
-constexpr permissions shared_parent{.granted = 0755, .withheld = 0};
+constexpr permissions shared_parent{.granted = 0755, .withheld = 0, .best_effort = true};
 /// The kubelet follows links inside a volume, so no sandbox may be able to replace an entry here.
-constexpr permissions own_parent{.granted = 0755, .withheld = 0022};
+constexpr permissions own_parent{.granted = 0755, .withheld = 0022, .best_effort = true};
 constexpr permissions daemon_only{.granted = 0700, .withheld = 0077};
 /// NFS exports refuse chown, so the sandbox's user writes as "other". Only its own pod mounts the directory.
 constexpr permissions sandbox_writable{.granted = 0777, .withheld = 0};

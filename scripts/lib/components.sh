@@ -102,6 +102,7 @@ prepare_node() {
   # Policies and Services are iptables rules, which bridged traffic meets only through this module.
   [[ -d /proc/sys/net/bridge ]] || modprobe br_netfilter
   echo 1 >/proc/sys/net/bridge/bridge-nf-call-iptables
+  [[ -e /proc/sys/net/netfilter/nf_conntrack_max ]] || modprobe nf_conntrack
 }
 
 import_image() {

@@ -1,0 +1,29 @@
+# What every scenario starts from.
+apiVersion: omnia.altairalabs.ai/v1alpha1
+kind: Workspace
+metadata: {name: ws}
+spec: {namespace: {name: team}, storage: {enabled: true}}
+---
+apiVersion: omnia.altairalabs.ai/v1alpha1
+kind: SandboxClass
+metadata: {name: std, namespace: team}
+spec:
+  image: tools:1
+  ports: [{name: mcp, port: 8080}]
+  filesystem: {workspace: {mountPath: /workspace}}
+  resources: {limits: {cpu: 1, memory: 512Mi}}
+---
+apiVersion: omnia.altairalabs.ai/v1alpha1
+kind: ToolRegistry
+metadata: {name: tools, namespace: team}
+spec:
+  sandboxes:
+    - {name: code, class: {name: std}}
+    - {name: web, class: {name: std}, maxInstances: 3}
+---
+apiVersion: omnia.altairalabs.ai/v1alpha1
+kind: AgentRuntime
+metadata: {name: agent, namespace: team}
+spec:
+  toolRegistryRef: {name: tools}
+  sandbox: {enabled: true}
