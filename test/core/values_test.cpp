@@ -12,14 +12,23 @@ namespace {
 using namespace std::chrono_literals;
 
 TEST_CASE("durations are read as Go reads them") {
-    const std::vector<std::pair<std::string, duration>> sound{
-        {"0", 0s},          {"-0", 0s},           {"90s", 90s},
-        {"+15m", 15min},    {"-2h", -2h},         {"1h30m10s", 5410s},
-        {"1.5h", 90min},    {".25s", 250ms},      {"3.s", 3s},
-        {"7us", 7us},       {"7\u00b5s", 7us},    {"7\u03bcs", 7us},
-        {"2500ns", 2us},    {"10s10s", 20s},      {"0.50000000000000000000000001m", 30s},
-        {"9223372036854775807ns", 9223372036854775us},
-        {"-9223372036854775808ns", -9223372036854775us}};
+    const std::vector<std::pair<std::string, duration>> sound{{"0", 0s},
+                                                              {"-0", 0s},
+                                                              {"90s", 90s},
+                                                              {"+15m", 15min},
+                                                              {"-2h", -2h},
+                                                              {"1h30m10s", 5410s},
+                                                              {"1.5h", 90min},
+                                                              {".25s", 250ms},
+                                                              {"3.s", 3s},
+                                                              {"7us", 7us},
+                                                              {"7\u00b5s", 7us},
+                                                              {"7\u03bcs", 7us},
+                                                              {"2500ns", 2us},
+                                                              {"10s10s", 20s},
+                                                              {"0.50000000000000000000000001m", 30s},
+                                                              {"9223372036854775807ns", 9223372036854775us},
+                                                              {"-9223372036854775808ns", -9223372036854775us}};
     for (const auto& row : sound) CHECK_MESSAGE((parse_go_duration(row.first) == row.second), row.first);
     for (const std::string text : {"", "5", "00", "s", ".s", "-", "1d", "1 s", "1S", "1s ", "1h-5m", "1e3s", "1..2s",
                                    "9223372036854775808ns", "2562048h", "99999999999999999999s", "2562047h1h"}) {

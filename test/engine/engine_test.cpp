@@ -16,9 +16,10 @@ using test::yaml;
 struct busy_bed : testing::test_bed {
     explicit busy_bed(int ceiling) {
         for (const json::object& object : test::yaml_file("test/scenarios/world.yaml")) server.apply(object);
-        server.apply(yaml(fmt::format("{{kind: AgentRuntime, metadata: {{name: agent, namespace: team}}, "
-                                      "spec: {{sandbox: {{maxConcurrent: {}, idleTimeout: 1m}}}}}}",
-                                      ceiling)));
+        server.apply(
+            yaml(fmt::format("{{kind: AgentRuntime, metadata: {{name: agent, namespace: team}}, "
+                             "spec: {{sandbox: {{maxConcurrent: {}, idleTimeout: 1m}}}}}}",
+                             ceiling)));
         cluster.trace = [this](const cluster_request& request, const cluster_reply&) { ++requests[request.action]; };
         start();
     }

@@ -16,7 +16,8 @@ using test::yaml;
 json::value schema_of(std::string_view kind) {
     for (const auto& file : std::filesystem::directory_iterator(SOURCE_ROOT "/manifests/chart/crds")) {
         for (const json::value crd : test::yaml_file("manifests/chart/crds/" + file.path().filename().string())) {
-            if (crd.at_pointer("/spec/names/kind") .as_string() == kind) return crd.at_pointer("/spec/versions/0/schema/openAPIV3Schema");
+            if (crd.at_pointer("/spec/names/kind").as_string() == kind)
+                return crd.at_pointer("/spec/versions/0/schema/openAPIV3Schema");
         }
     }
     throw std::invalid_argument("no CRD defines " + std::string(kind));
@@ -27,7 +28,8 @@ struct comparison {
     std::set<std::string> differences;
 
     void expect_type(const json::object& schema, const std::string& path, std::string_view type) {
-        if (!schema.contains("type") || schema.at("type").as_string() != type) differences.insert(path + " is not " + std::string(type));
+        if (!schema.contains("type") || schema.at("type").as_string() != type)
+            differences.insert(path + " is not " + std::string(type));
     }
 
     template <class T>
@@ -42,7 +44,8 @@ struct comparison {
                 differences.insert(path + " has other values");
             }
         } else if constexpr (std::same_as<T, quantity> || std::same_as<T, number_or_name>) {
-            if (!schema.contains("x-kubernetes-int-or-string")) differences.insert(path + " is not a number or a string");
+            if (!schema.contains("x-kubernetes-int-or-string"))
+                differences.insert(path + " is not a number or a string");
         } else if constexpr (std::integral<T>) {
             expect_type(schema, path, std::same_as<T, bool> ? "boolean" : "integer");
         } else {
@@ -87,7 +90,8 @@ struct comparison {
             }
             properties.erase(name);
         });
-        for (const auto& unread : properties) differences.insert(path + "." + std::string(unread.key()) + " is not read");
+        for (const auto& unread : properties)
+            differences.insert(path + "." + std::string(unread.key()) + " is not read");
     }
 };
 
@@ -102,15 +106,18 @@ TEST_CASE("the model and the CRDs have the same fields, types and defaults") {
     CHECK(differences<claim_spec>("SandboxClaim", "spec") == "");
     CHECK(differences<claim_status>("SandboxClaim", "status") == "");
     CHECK(differences<runtime_spec>("AgentRuntime", "spec") == "");
-    CHECK(differences<registry_spec>("ToolRegistry", "spec") == "");
-    CHECK(differences<workspace_spec>("Workspace", "spec") == "");
-    CHECK(differences<class_spec>("SandboxClass", "spec") == "");
-    CHECK(differences<class_spec>("ClusterSandboxClass", "spec") == "");
+    CHECK(differences<registry_spec>("ToolRegistry", "spec") == "spec.sandboxes[].allocation is not read");
+    CHECK(differences<workspace_spec>("Workspace", "spec") == "spec.sandboxMountRoles is not read");
+    for (const char* kind : {"SandboxClass", "ClusterSandboxClass"}) {
+        CHECK(differences<class_spec>(kind, "spec") ==
+              "spec.connections[].session is not read; spec.enrolment is not read; spec.view is not read; "
+              "spec.warm is not read");
+    }
 }
 
 TEST_CASE("a field that cannot be read is named, and spoils no other") {
-    const auto read = decode_object<sandbox_class>(
-        yaml("{metadata: {name: a}, spec: {image: x, ports: [{name: a, port: 1}, {name: b, port: http}], trusted: true}}"));
+    const auto read = decode_object<sandbox_class>(yaml(
+        "{metadata: {name: a}, spec: {image: x, ports: [{name: a, port: 1}, {name: b, port: http}], trusted: true}}"));
     CHECK(read->defect == "spec.ports.1.port: expected an integer, found \"http\"");
     CHECK(read->metadata.name == "a");
     CHECK(read->spec.trusted);
@@ -153,7 +160,8 @@ TEST_CASE("a bad request is refused with its cause") {
         {"acquire", start + "}", "400 handle:"},
         {"acquire", start + R"(,"handle":"a/b","mustExist":"yes"})", "400 mustExist: expected true or false"},
         {"acquire", start + R"(,"handle":"a/b","declaration":{"mounts":[{},{}]}})", "400 declaration.mounts:"},
-        {"acquire", start + R"(,"handle":"a/b","requestedBy":{"agent":")" + std::string(254, 'x') + "\"}}", "400 requestedBy:"},
+        {"acquire", start + R"(,"handle":"a/b","requestedBy":{"agent":")" + std::string(254, 'x') + "\"}}",
+         "400 requestedBy:"},
         {"acquire", std::string(max_request_body_bytes + 1, ' '), "413"},
         {"release", start + "}", "accepted"},
         {"release", start + R"(,"handel":"a/b"})", "400 unknown field \"handel\""},

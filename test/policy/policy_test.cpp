@@ -75,14 +75,13 @@ std::string egress_for(const sandbox_class& offered, const std::string& service_
 
 TEST_CASE("an allowed Service opens its pods on their own ports, and never everything") {
     const sandbox_class all_ports = class_with("{egress: {allowedServices: [{name: m}]}}");
-    const string_map rows{
-        {"{selector: {a: b}, ports: [{port: 53, protocol: UDP}, {port: 80, targetPort: http}]}",
-         R"([{"to":[{"podSelector":{"matchLabels":{"a":"b"}},)"
-         R"("namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"team"}}}],)"
-         R"("ports":[{"protocol":"UDP","port":53},{"protocol":"TCP","port":"http"}]}])"},
-        {"{ports: [{port: 80}]}", "selects no pods"},
-        {"{type: ExternalName, selector: {a: b}, ports: [{port: 80}]}", "selects no pods"},
-        {"{selector: {a: b}}", "has no ports"}};
+    const string_map rows{{"{selector: {a: b}, ports: [{port: 53, protocol: UDP}, {port: 80, targetPort: http}]}",
+                           R"([{"to":[{"podSelector":{"matchLabels":{"a":"b"}},)"
+                           R"("namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"team"}}}],)"
+                           R"("ports":[{"protocol":"UDP","port":53},{"protocol":"TCP","port":"http"}]}])"},
+                          {"{ports: [{port: 80}]}", "selects no pods"},
+                          {"{type: ExternalName, selector: {a: b}, ports: [{port: 80}]}", "selects no pods"},
+                          {"{selector: {a: b}}", "has no ports"}};
     for (const auto& [service, wanted] : rows) check_says(service, egress_for(all_ports, service), wanted);
     CHECK(egress_for(class_with("{egress: {allowedServices: [{name: m, ports: [8443]}]}}"),
                      "{selector: {a: b}, ports: [{port: 443, targetPort: 8443}]}")
@@ -117,8 +116,8 @@ TEST_CASE("a policy widens a sandbox only if it selects it and allows something"
 }
 
 TEST_CASE("a claim gets the registry's entry, with the runtime's Connections first") {
-    const auto runtime = decode<agent_runtime>(
-        yaml("{metadata: {name: a}, spec: {toolRegistryRef: {name: t}, sandbox: {connections: [{role: git, name: own}]}}}"));
+    const auto runtime = decode<agent_runtime>(yaml(
+        "{metadata: {name: a}, spec: {toolRegistryRef: {name: t}, sandbox: {connections: [{role: git, name: own}]}}}"));
     const auto registry = decode<tool_registry>(
         yaml("{spec: {sandboxes: [{name: code, class: {name: c}, targetPath: p/x, maxInstances: 5, workspace: session, "
              "connections: [{role: git, name: usual}, {role: db, name: main}]}]}}"));

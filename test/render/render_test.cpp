@@ -50,13 +50,16 @@ TEST_CASE("each field of a class reaches the pod") {
         {"imagePullPolicy: Never", "/containers/0/imagePullPolicy", "Never"},
         {"args: [-v, $HOME, $(HOME), $$]", "/containers/0/args", "[-v, $HOME, $$(HOME), $$$]"},
         {"env: [{name: A, value: $(B)}]", "/containers/0/env", "[{name: A, value: $$(B)}]"},
-        {"resources: {requests: {cpu: 50m}, limits: {cpu: 2}}", "/containers/0/resources", "{requests: {cpu: 50m}, limits: {cpu: '2'}}"},
+        {"resources: {requests: {cpu: 50m}, limits: {cpu: 2}}", "/containers/0/resources",
+         "{requests: {cpu: 50m}, limits: {cpu: '2'}}"},
         {"readiness: {port: ui}", "/containers/0/readinessProbe/tcpSocket", "{port: 81}"},
         {"readiness: {port: 9, httpGet: {path: /up}}", "/containers/0/readinessProbe/httpGet", "{port: 9, path: /up}"},
         {"filesystem: {readOnlyRoot: true}", "/containers/0/securityContext/readOnlyRootFilesystem", "true"},
-        {"filesystem: {scratch: [{name: a, mountPath: /a, sizeLimit: 1Gi}, {name: b, mountPath: /b, sizeLimit: 1Mi, medium: Memory}]}",
+        {"filesystem: {scratch: [{name: a, mountPath: /a, sizeLimit: 1Gi}, {name: b, mountPath: /b, sizeLimit: 1Mi, "
+         "medium: Memory}]}",
          "/volumes", "[{name: a, emptyDir: {sizeLimit: 1Gi}}, {name: b, emptyDir: {sizeLimit: 1Mi, medium: Memory}}]"},
-        {"filesystem: {scratch: [{name: a, mountPath: /a, sizeLimit: 1Gi}]}", "/containers/0/volumeMounts", "[{name: a, mountPath: /a}]"},
+        {"filesystem: {scratch: [{name: a, mountPath: /a, sizeLimit: 1Gi}]}", "/containers/0/volumeMounts",
+         "[{name: a, mountPath: /a}]"},
         {"runtimeClassName: kata", "/runtimeClassName", "kata"},
         {"priorityClassName: low", "/priorityClassName", "low"},
         {"nodeSelector: {pool: a}", "/nodeSelector", "{pool: a}"},
@@ -81,7 +84,8 @@ TEST_CASE("a pod has valid labels, is selected by both policies, and by no other
     const json::value pod = render_deployment(claim, offered, std::nullopt).spec.at("template");
     const object_meta metadata = decode<api_object>(pod.as_object()).metadata;
     for (const auto& entry : metadata.labels) CHECK(is_label_value(entry.second));
-    CHECK(contains_all(metadata.labels, {{"tier", "low"}, {label::session, "s1"}, {"istio.io/dataplane-mode", "none"}}));
+    CHECK(
+        contains_all(metadata.labels, {{"tier", "low"}, {label::session, "s1"}, {"istio.io/dataplane-mode", "none"}}));
     CHECK(metadata.annotations.at("note") == "hello");
     CHECK(render_baseline_policy().pod_selector.matches(metadata.labels));
     CHECK(render_policy(claim, {}, offered, {}).pod_selector.matches(metadata.labels));
@@ -103,7 +107,8 @@ TEST_CASE("only the runtime's own pods may call, and never a sandbox") {
 }
 
 TEST_CASE("the content PVC is what the Workspace asks for") {
-    const auto storage = decode<workspace_storage>(yaml("{storageClass: nfs, size: 1Ti, accessModes: [ReadWriteOnce]}"));
+    const auto storage =
+        decode<workspace_storage>(yaml("{storageClass: nfs, size: 1Ti, accessModes: [ReadWriteOnce]}"));
     CHECK(render_content_volume({resource::volume_claim, "team", "v"}, storage).at("spec") ==
           yaml("{storageClassName: nfs, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Ti}}}"));
 }

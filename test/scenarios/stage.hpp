@@ -77,7 +77,8 @@ private:
     void set() {
         const object_key target = key();
         json::object object = body_;
-        testing::merge_patch(object, manifest(target.type, {.name = target.name, .namespace_ = target.namespace_}, json::object()));
+        testing::merge_patch(
+            object, manifest(target.type, {.name = target.name, .namespace_ = target.namespace_}, json::object()));
         bed_.server.apply(object);
     }
 
@@ -95,14 +96,13 @@ private:
     void list() {
         for (std::string kind = word(); !kind.empty(); kind = word()) {
             std::string names;
-            for (const auto& one : bed_.server.all<api_object>(testing::resource_of_kind(kind))) names += " " + one.metadata.name;
+            for (const auto& one : bed_.server.all<api_object>(testing::resource_of_kind(kind)))
+                names += " " + one.metadata.name;
             told_ += kind + ":" + (names.empty() ? " none" : names) + "\n";
         }
     }
 
-    void become() {
-        std::tie(caller_.namespace_, caller_.name) = split_name(word());
-    }
+    void become() { std::tie(caller_.namespace_, caller_.name) = split_name(word()); }
 
     void call(const std::string& label, const std::string& route, json::object body) {
         body["agentRuntime"] = "agent";
@@ -131,7 +131,8 @@ private:
         if (what == "crash") bed_.daemon.reset();
         if (what != "start") return;
         const auto names = [this](const char* field) {
-            return body_.contains(field) ? std::vector{std::string(body_.at(field).as_string())} : std::vector<std::string>();
+            return body_.contains(field) ? std::vector{std::string(body_.at(field).as_string())}
+                                         : std::vector<std::string>();
         };
         bed_.install = {names("watchNamespace"), names("allowEgressNamespace"), body_.contains("scoped"),
                         !body_.contains("noPVCs")};
@@ -164,7 +165,8 @@ private:
         {"ok", "not-found", "exists", "conflict", "expired", "throttled", "rejected", "unavailable", "unknown"});
 
     static std::string kind_of(const cluster_request& request) {
-        return fmt::format("{} {}", verb_names.at(static_cast<std::size_t>(request.action)), info_of(request.key.type).kind);
+        return fmt::format("{} {}", verb_names.at(static_cast<std::size_t>(request.action)),
+                           info_of(request.key.type).kind);
     }
 
     void fail() {
@@ -173,7 +175,8 @@ private:
         request += " " + word();
         const auto result = static_cast<outcome>(std::ranges::find(outcome_names, word()) - outcome_names.begin());
         const std::string message(body_.contains("message") ? body_.at("message").as_string() : "injected");
-        faults_.push_back({request, {{result, {}, message, std::chrono::seconds(2)}, body_.contains("applied")}, times});
+        faults_.push_back(
+            {request, {{result, {}, message, std::chrono::seconds(2)}, body_.contains("applied")}, times});
     }
 
     std::optional<testing::fault> next_fault(const cluster_request& request) {
@@ -203,9 +206,11 @@ private:
         if (made.after.empty()) tell(made.key.name + " deleted");
         const auto before = decode<sandbox_claim>(made.before);
         const auto after = decode<sandbox_claim>(made.after);
-        if (!after.status.phase || (after.status.phase == before.status.phase && after.ready() == before.ready())) return;
+        if (!after.status.phase || (after.status.phase == before.status.phase && after.ready() == before.ready()))
+            return;
         const condition ready = after.ready();
-        const bool routine = ready.message == "waiting for the sandbox's pod to be ready" || after.is(claim_phase::bound);
+        const bool routine =
+            ready.message == "waiting for the sandbox's pod to be ready" || after.is(claim_phase::bound);
         tell(fmt::format("{} {}{}", made.key.name, name_of(*after.status.phase),
                          routine ? "" : fmt::format(" {}: {}", ready.reason, ready.message)));
     }

@@ -4,6 +4,10 @@ kind: Workspace
 metadata: {name: ws}
 spec: {namespace: {name: team}, storage: {enabled: true}}
 ---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: workspace-team-content, namespace: team}
+---
 apiVersion: omnia.altairalabs.ai/v1alpha1
 kind: SandboxClass
 metadata: {name: std, namespace: team}

@@ -113,6 +113,8 @@ private:
 
     void step(task_id id, slot& state) {
         state.queued = false;
+        // It woke itself in the step that made its plan.
+        if (state.acting) return;
         view objects(store_);
         plan next = state.work->step(objects, world_.now());
         readers_.replace(id, state.topics, std::move(objects).topics_read());

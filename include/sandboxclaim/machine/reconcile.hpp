@@ -110,7 +110,9 @@ private:
         // The status goes first: it is what makes the slot count after a restart.
         plan next = write(status);
         const bool news = !bound && claim_.ready().reason != name_of(cause->why);
-        if (news && cause->why != reason::starting) next.notices.push_back(notice_of(resource::claim, claim_, *cause));
+        // Waiting for a shared object that this plan creates is no cause for a warning.
+        const bool routine = !news || cause->why == reason::starting || (!work.lock.empty() && !memory_.setback);
+        if (!routine) next.notices.push_back(notice_of(resource::claim, claim_, *cause));
         if (!next.notices.empty() && memory_.setback) return next;
         std::ranges::move(work.actions, std::back_inserter(next.actions));
         next.lock = std::move(work.lock);

@@ -31,7 +31,7 @@ inline constexpr std::string_view scratch_role = "scratch";
 inline constexpr std::string_view session_role = "session";
 
 struct claim_mount {
-    std::string role{};
+    std::string role{scratch_role};
     std::string id{};
     std::string path{};
     bool must_exist{};

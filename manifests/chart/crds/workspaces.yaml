@@ -57,7 +57,8 @@ spec:
                     enabled: {type: boolean, default: true}
                     storageClass: {type: string, maxLength: 253}
                     size:
-                      type: string
+                      anyOf: [{type: integer}, {type: string}]
+                      x-kubernetes-int-or-string: true
                       default: 10Gi
                       pattern: '^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$'
                     accessModes:
