@@ -37,14 +37,13 @@ private:
             if (!claim.holds_slot()) {
                 for (const object_key& granted : owner_.slots_.grant(claim.runtime_key())) owner_.wake(granted);
             }
-            claim_observation seen = observe(objects, owner_.slots_, claim);
-            seen.install = &owner_.world_.install();
-            seen.has_volume_port = owner_.world_.volume() != nullptr;
+            memory_.notice_claim(claim, now);
+            claim_observation seen = observe(objects, owner_.world_.install(), owner_.slots_, claim);
             if (!seen.objects.deployment) seen.objects.deployment = memory_.unwatched_deployment.get();
             return reconcile(seen, memory_, now);
         }
 
-        void record(const action& done, const cluster_reply& reply) override { memory_.record(done, reply); }
+        void record(const action& done, const action_reply& reply) override { memory_.record(done, reply); }
 
     private:
         controller& owner_;

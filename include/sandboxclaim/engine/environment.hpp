@@ -3,7 +3,9 @@
 #include <sandboxclaim/policy/settings.hpp>
 #include <sandboxclaim/ports/clock.hpp>
 #include <sandboxclaim/ports/cluster.hpp>
+#include <sandboxclaim/ports/crypto.hpp>
 #include <sandboxclaim/ports/log.hpp>
+#include <sandboxclaim/ports/sessions.hpp>
 #include <sandboxclaim/ports/volume.hpp>
 
 #include <algorithm>
@@ -16,20 +18,36 @@
 
 namespace sandboxclaim {
 
+/// The engine's ways to the world. They must outlive it, and those that are pointers may be null.
+struct ports {
+    cluster_port& cluster;
+    clock_port& clock;
+    /// Without it there is only scratch, which the kubelet makes.
+    volume_port* volume{};
+    /// Without it no mount can be declared, and no version reached.
+    crypto_port* crypto{};
+    session_port* sessions{};
+    log_sink log{};
+};
+
 /// The ports and settings that the engine's parts share. Once it is destroyed, no callback given to it runs.
 class environment {
 public:
-    environment(cluster_port& cluster, volume_port* volume, clock_port& clock, settings install, log_sink log)
-        : cluster_(cluster), volume_(volume), clock_(clock), install_(std::move(install)), log_(std::move(log)) {}
+    environment(ports given, settings chosen)
+        : ports_(std::move(given)), install_{std::move(chosen), ports_.volume != nullptr, ports_.sessions != nullptr} {}
 
-    const settings& install() const { return install_; }
-    cluster_port& cluster() const { return cluster_; }
-    volume_port* volume() const { return volume_; }
-    clock_port& clock() const { return clock_; }
-    instant now() const { return clock_.now(); }
+    const installation& install() const { return install_; }
+    void set_user(std::string user) { install_.user = std::move(user); }
+
+    cluster_port& cluster() const { return ports_.cluster; }
+    clock_port& clock() const { return ports_.clock; }
+    volume_port* volume() const { return ports_.volume; }
+    crypto_port* crypto() const { return ports_.crypto; }
+    session_port* sessions() const { return ports_.sessions; }
+    instant now() const { return clock().now(); }
 
     void log(const log_record& record) const {
-        if (log_) log_(record);
+        if (ports_.log) ports_.log(record);
     }
 
     /// Wraps a port's callback, which may come after the engine has gone.
@@ -42,7 +60,7 @@ public:
 
     void after(duration delay, std::function<void()> callback) {
         const std::uint64_t id = ++last_timer_;
-        timers_[id] = clock_.call_at(now() + delay, [this, id, callback = std::move(callback)] {
+        timers_[id] = clock().call_at(now() + delay, [this, id, callback = std::move(callback)] {
             const auto timer = timers_.extract(id);
             callback();
         });
@@ -50,7 +68,7 @@ public:
 
     /// Sends a request, and sends it again whenever the server asks for that, up to ten times.
     void send(const cluster_request& request, cluster_port::reply_handler on_reply, int retries_left = 10) {
-        cluster_.send(request, guarded([=, this, on_reply = std::move(on_reply)](const cluster_reply& reply) {
+        cluster().send(request, guarded([=, this, on_reply = std::move(on_reply)](const cluster_reply& reply) {
                           using namespace std::chrono_literals;
                           if (reply.result != outcome::throttled || retries_left == 0) {
                               on_reply(reply);
@@ -62,11 +80,8 @@ public:
     }
 
 private:
-    cluster_port& cluster_;
-    volume_port* volume_;
-    clock_port& clock_;
-    settings install_;
-    log_sink log_;
+    ports ports_;
+    installation install_;
     std::map<std::uint64_t, subscription> timers_;
     std::uint64_t last_timer_ = 0;
     std::shared_ptr<bool> alive_ = std::make_shared<bool>();

@@ -43,7 +43,9 @@ public:
             if (mirror* cache = watches_.mirror_of(key)) {
                 for (const object_ptr& object : found.objects) cache->on_reply(object);
             }
-            on_reply({reply.result, {}, reply.message});
+            // A kind that we cannot list has nothing that a later look would find.
+            const bool settled = reply.result == outcome::not_found || reply.result == outcome::rejected;
+            on_reply({settled ? outcome::ok : reply.result, {}, reply.message});
         });
     }
 
@@ -60,11 +62,13 @@ private:
 
     static void absorb(mirror& cache, verb action, const object_key& key, const std::string& uid,
                        const cluster_reply& reply) {
+        if (action == verb::list) return;
         if (reply.result == outcome::not_found) cache.on_gone(key, uid);
         if (reply.result != outcome::ok) return;
         const object_ptr object = decode_object(key.type, reply.body);
         const bool lingers = object->deleting() && !object->metadata.finalizers.empty();
-        if (action == verb::remove && !lingers) {
+        // The write that takes the last finalizer off deletes the object.
+        if (!lingers && (action == verb::remove || (action == verb::patch && object->deleting()))) {
             cache.on_gone(key, uid);
         } else {
             cache.on_reply(object);

@@ -18,12 +18,6 @@ struct listing {
 
 namespace detail {
 
-struct page_metadata {
-    std::string resource_version{};
-    std::string continue_{};
-};
-BOOST_DESCRIBE_STRUCT(page_metadata, (), (resource_version, continue_))
-
 struct page_header {
     page_metadata metadata{};
 };
@@ -41,7 +35,7 @@ inline void list_all(environment& world, const cluster_request& request,
                 if (item.is_object()) so_far->objects.push_back(decode_object(request.key.type, item.get_object()));
             }
         }
-        const detail::page_metadata page = decode<detail::page_header>(reply.body).metadata;
+        const page_metadata page = decode<detail::page_header>(reply.body).metadata;
         so_far->version = page.resource_version;
         if (reply.result != outcome::ok || page.continue_.empty()) {
             on_done(reply, *so_far);

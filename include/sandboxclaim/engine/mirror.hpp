@@ -18,8 +18,12 @@ public:
 
     const object_key& collection() const { return collection_; }
 
-    /// Workloads are watched by label, so that the rest of a cluster's pods cost nothing.
-    bool managed_only() const { return collection_.type == resource::deployment || collection_.type == resource::pod; }
+    /// Workloads and ConfigMaps are watched by label, so that the rest of a cluster's cost nothing.
+    string_map required_labels() const {
+        const resource type = collection_.type;
+        if (type == resource::deployment || type == resource::pod) return {{label::managed_by, manager_name}};
+        return type == resource::ended_record ? string_map{{label::ended, "true"}} : string_map();
+    }
 
     /// Where the watch has got to; empty before the first list.
     const std::string& version() const { return version_; }
@@ -50,7 +54,7 @@ public:
 
     void on_reply(const object_ptr& object) {
         // If the watch is past this version, the store has it or knows better.
-        if (is_older(version_, object->metadata.resource_version) && (!managed_only() || is_managed(*object))) {
+        if (is_older(version_, object->metadata.resource_version) && contains_all(object->metadata.labels, required_labels())) {
             put_if_newer(object);
         }
     }

@@ -4,6 +4,9 @@
 #include <sandboxclaim/engine/view.hpp>
 #include <sandboxclaim/machine/acquire.hpp>
 #include <sandboxclaim/machine/release.hpp>
+#include <sandboxclaim/machine/sweep.hpp>
+#include <sandboxclaim/machine/sync.hpp>
+#include <sandboxclaim/machine/versions.hpp>
 #include <sandboxclaim/policy/storage.hpp>
 #include <sandboxclaim/render/network.hpp>
 
@@ -14,16 +17,52 @@
 namespace sandboxclaim {
 namespace detail {
 
-inline void observe_runtime(view& objects, const object_key& runtime, runtime_context& seen) {
+/// The oldest wins, so that a second Workspace cannot take a namespace over.
+inline const team_workspace* observe_workspace(view& objects, const std::string& namespace_) {
+    const auto owners = objects.group<team_workspace>(topic::owners(namespace_));
+    const auto oldest =
+        std::ranges::min_element(owners, {}, [](const auto* one) { return one->metadata.creation_timestamp; });
+    return oldest == owners.end() ? nullptr : *oldest;
+}
+
+inline void observe_runtime(view& objects, const installation& install, const object_key& runtime, runtime_context& seen) {
+    seen.install = &install;
     seen.runtime = objects.find<agent_runtime>(runtime);
     if (const auto key = seen.runtime ? seen.runtime->registry_key() : std::nullopt) {
         seen.registry = objects.find<tool_registry>(*key);
     }
-    // The oldest wins, so that a second Workspace cannot take a namespace over.
-    const auto owners = objects.group<team_workspace>(topic::owners(runtime.namespace_));
-    const auto oldest =
-        std::ranges::min_element(owners, {}, [](const auto* one) { return one->metadata.creation_timestamp; });
-    if (oldest != owners.end()) seen.workspace = *oldest;
+    seen.workspace = observe_workspace(objects, runtime.namespace_);
+}
+
+inline provenance observe_provenance(view& objects, const installation& install) {
+    std::vector<bound_policy> policies;
+    for (const auto* policy : objects.group<k8s::admission_policy>(topic::claim_policies())) {
+        policies.push_back({policy, objects.group<k8s::policy_binding>(topic::bindings(policy->metadata.name))});
+    }
+    return provenance_of(policies, install);
+}
+
+inline const ended_record* observe_ended(view& objects, const object_key& runtime, const std::string& session,
+                                         const std::string& handle) {
+    const auto* record = objects.find<ended_record>(ended_record_key(runtime, session, handle));
+    return record && record->data.session_id == session && record->data.handle == handle ? record : nullptr;
+}
+
+inline void observe_neighbours(view& objects, claim_observation& seen) {
+    const sandbox_claim& claim = *seen.claim;
+    const std::string& namespace_ = claim.metadata.namespace_;
+    const std::string directory = directory_of(claim);
+    const auto add = [&](std::vector<const sandbox_claim*>& into, const std::string& name) {
+        std::ranges::copy(objects.group<sandbox_claim>(name), std::back_inserter(into));
+    };
+    if (claim.spec.configured_mount()) {
+        add(seen.overlapping, topic::mounts_below(namespace_, directory));
+        for (const std::string_view above : ancestors_of(directory)) add(seen.overlapping, topic::mounts(namespace_, above));
+    }
+    if (seen.objects.deployment) return;
+    std::ranges::copy_if(seen.overlapping, std::back_inserter(seen.settling), &sandbox_claim::settling);
+    add(seen.settling, topic::settling(namespace_, directory));
+    if (!claim.spec.target_path.empty()) add(seen.settling, topic::settling(namespace_, claim.spec.target_path));
 }
 
 inline sandbox_objects observe_sandbox(view& objects, const sandbox_claim& claim) {
@@ -48,56 +87,120 @@ inline void observe_network(view& objects, claim_observation& seen) {
     }
 }
 
-inline call_observation observe_session(view& objects, const admission& slots, const dialogue& talk,
-                                        const std::string& session) {
+inline call_observation observe_session(view& objects, const installation& install, const admission& slots,
+                                        const dialogue& talk, const std::string& session) {
     call_observation seen;
-    observe_runtime(objects, talk.runtime_key(), seen);
-    seen.failed = objects.group<sandbox_claim>(topic::session(talk.runtime_key(), session));
-    seen.session = slots.by_precedence(seen.failed);
-    std::erase_if(seen.failed, [](const auto* claim) { return claim->deleting() || !claim->is(claim_phase::failed); });
+    observe_runtime(objects, install, talk.runtime_key(), seen);
+    const auto claims = objects.group<sandbox_claim>(topic::session(talk.runtime_key(), session));
+    seen.session = slots.by_precedence(claims);
+    for (const sandbox_claim* claim : claims) {
+        if (claim->deleting()) {
+            seen.deleting.push_back(claim);
+        } else if (claim->is(claim_phase::failed)) {
+            seen.failed.push_back(claim);
+        }
+    }
     return seen;
 }
 
 }  // namespace detail
 
 /// Gathers by key and by index; nothing here scans a namespace.
-inline claim_observation observe(view& objects, const admission& slots, const sandbox_claim& claim) {
+inline claim_observation observe(view& objects, const installation& install, const admission& slots, const sandbox_claim& claim) {
     claim_observation seen;
     seen.claim = &claim;
-    detail::observe_runtime(objects, claim.runtime_key(), seen);
+    detail::observe_runtime(objects, install, claim.runtime_key(), seen);
     seen.objects = detail::observe_sandbox(objects, claim);
-    if (!claim.live()) return seen;
-
-    seen.offered = objects.find<sandbox_class>(claim.class_key());
-    if (seen.workspace) seen.content_volume = objects.find(content_volume_key(*seen.workspace));
-    detail::observe_network(objects, seen);
+    seen.ended = detail::observe_ended(objects, claim.runtime_key(), claim.spec.session_id, claim.spec.handle);
     seen.admitted = slots.has_slot(claim);
     if (!seen.admitted) {
         seen.session = slots.by_precedence(
             objects.group<sandbox_claim>(topic::session(claim.runtime_key(), claim.spec.session_id)));
     }
+    if (!claim.live()) return seen;
+
+    seen.offered = objects.find<sandbox_class>(claim.class_key());
+    if (seen.workspace) seen.content_volume = objects.find(content_volume_key(*seen.workspace));
+    detail::observe_network(objects, seen);
+    if (!claim.spec.needs_proof()) return seen;
+    if (!holds(claim.status.conditions, condition_type::provenance)) seen.proof = detail::observe_provenance(objects, install);
+    detail::observe_neighbours(objects, seen);
     return seen;
 }
 
-inline call_observation observe(view& objects, const admission& slots, const acquire_machine& machine) {
-    call_observation seen = detail::observe_session(objects, slots, machine.talk(), machine.call().session_id);
+inline call_observation observe(view& objects, const installation& install, const admission& slots, const acquire_machine& machine) {
+    const acquire_call& call = machine.call();
+    const object_key runtime = machine.talk().runtime_key();
+    call_observation seen = detail::observe_session(objects, install, slots, machine.talk(), call.session_id);
     if (seen.runtime) seen.runtimes_alike = objects.unnoted().group_size(topic::runtimes_like(*seen.runtime));
-    seen.claim = claim_for_handle(seen.session, machine.call().handle);
+    seen.claim = claim_for_handle(seen.session, call.handle);
+    if (!seen.claim) seen.ended = detail::observe_ended(objects, runtime, call.session_id, call.handle);
+    if (!seen.claim || (seen.claim->spec.needs_proof() && !seen.claim->written_by_operator())) {
+        seen.proof = detail::observe_provenance(objects, install);
+    }
     if (seen.claim && seen.claim->is(claim_phase::bound)) {
         seen.offered = objects.find<sandbox_class>(seen.claim->class_key());
         seen.objects = detail::observe_sandbox(objects, *seen.claim);
     }
+    if (const std::string& replaced = call.declaration.replaces_session; !replaced.empty()) {
+        seen.replaced = claim_for_handle(slots.by_precedence(objects.group<sandbox_claim>(topic::session(runtime, replaced))), call.handle);
+    }
     return seen;
 }
 
-inline call_observation observe(view& objects, const admission& slots, const release_machine& machine) {
-    return detail::observe_session(objects, slots, machine.talk(), machine.call().session_id);
+inline call_observation observe(view& objects, const installation& install, const admission& slots, const release_machine& machine) {
+    return detail::observe_session(objects, install, slots, machine.talk(), machine.call().session_id);
 }
 
-inline call_observation observe(view& objects, const admission& /*slots*/, const touch_machine& machine) {
+/// For a touch or a sync.
+template <class Machine>
+    requires requires(const Machine& machine) { machine.claim_key(); }
+call_observation observe(view& objects, const installation& install, const admission& /*slots*/, const Machine& machine) {
     call_observation seen;
-    detail::observe_runtime(objects, machine.talk().runtime_key(), seen);
+    detail::observe_runtime(objects, install, machine.talk().runtime_key(), seen);
     seen.claim = objects.find<sandbox_claim>(machine.claim_key());
+    if (seen.claim) seen.offered = objects.find<sandbox_class>(seen.claim->class_key());
+    return seen;
+}
+
+inline versions_observation observe(view& objects, const installation& install, const admission& /*slots*/, const versions_machine& machine) {
+    const std::string& namespace_ = machine.request_key().namespace_;
+    versions_observation seen{&install, objects.find<version_request>(machine.request_key()), detail::observe_workspace(objects, namespace_)};
+    for (const std::string& name : machine.claims_in_question()) {
+        seen.claims[name] = objects.find<sandbox_claim>({resource::claim, namespace_, name});
+    }
+    return seen;
+}
+
+/// A sweep goes by its own timer, so only the Workspace wakes it.
+inline sweep_observation observe(view& objects, const installation& install, const sweep_machine& machine) {
+    const std::string& namespace_ = machine.volume().namespace_;
+    const team_workspace* owner = detail::observe_workspace(objects, namespace_);
+    sweep_observation seen{&install, owner && owner->metadata.name == machine.volume().workspace};
+    if (!machine.survey()) return seen;
+
+    const store& known = objects.unnoted();
+    for (const found_directory& found : machine.survey()->directories) {
+        const auto segments = segments_of(found.path);
+        // A scratch directory that the kubelet made has the sandbox id after the claim's name.
+        const std::string claim(segments.size() == 2 ? segments[1].substr(0, segments[1].find('.')) : "");
+        if (!seen.has_workspace || known.group_size(topic::mounts(namespace_, found.path)) > 0 ||
+            (!claim.empty() && (known.find({resource::claim, namespace_, claim}) || known.group_size(topic::pods(namespace_, claim)) > 0))) {
+            seen.owned.insert(found.path);
+        }
+    }
+    for (const work_record& work : machine.survey()->records) {
+        const auto writes = [&](const k8s::pod* pod) {
+            return !pod->stopped() && value_at(pod->metadata.labels, label::sandbox_id) == work.sandbox_id;
+        };
+        if (is_attended(known.find<sandbox_claim>({resource::claim, namespace_, work.claim}), work.sandbox_id)) {
+            seen.attended.insert(work.name());
+        } else if (std::ranges::any_of(known.group<k8s::pod>(topic::pods(namespace_, work.claim)), writes) ||
+                   std::ranges::any_of(known.group<sandbox_claim>(topic::mounts(namespace_, work.directory)), &sandbox_claim::live)) {
+            seen.written.insert(work.name());
+        }
+    }
+    seen.ended = known.group<ended_record>(topic::ended_records(namespace_));
     return seen;
 }
 

@@ -4,10 +4,12 @@
 #include <sandboxclaim/engine/recent.hpp>
 #include <sandboxclaim/machine/phase.hpp>
 #include <sandboxclaim/machine/plan.hpp>
+#include <sandboxclaim/policy/bearer.hpp>
 
 #include <chrono>
 #include <cstddef>
 #include <deque>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -23,15 +25,15 @@ public:
         const std::string key = told.about.uid + told.reason;
         if (published_.find(key, now)) return;
         published_.put(key, true, now + repeat_after, now);
-        world_.log({log_level::warning,
-                    "warning event",
+        world_.log({told.normal ? log_level::info : log_level::warning,
+                    told.normal ? "event" : "warning event",
                     {{"kind", told.about.kind},
                      {"namespace", told.namespace_},
                      {"name", told.about.name},
                      {"reason", told.reason},
                      {"detail", told.message}}});
         if (queue_.size() >= longest_queue) return;
-        queue_.push_back(create_request({resource::event, told.namespace_}, render_event(told, now)));
+        queue_.push_back(told);
         if (queue_.size() == 1) send_first();
     }
 
@@ -45,7 +47,7 @@ private:
         json::object event =
             manifest(resource::event, {.generate_name = told.about.name + "-", .namespace_ = told.namespace_},
                      std::move(subject), "involvedObject");
-        event.insert({{"type", "Warning"},
+        event.insert({{"type", told.normal ? "Normal" : "Warning"},
                       {"reason", told.reason},
                       {"message", abridge(told.message, max_message_bytes)},
                       {"source", json::object{{"component", manager_name}}},
@@ -55,10 +57,26 @@ private:
         return event;
     }
 
+    /// A namespace that is being deleted takes no Event, so the daemon's own gets it.
+    std::optional<notice> redirected(const notice& told) const {
+        const auto self = account_named(world_.install().user);
+        if (!self || self->namespace_ == told.namespace_) return std::nullopt;
+        return notice{{"v1", "ServiceAccount", self->name},
+                      self->namespace_,
+                      told.reason,
+                      fmt::format("{} {}/{}: {}", told.about.kind, told.namespace_, told.about.name, told.message),
+                      told.normal};
+    }
+
     void send_first() {
-        world_.send(queue_.front(), [this](const cluster_reply& reply) {
-            if (reply.result != outcome::ok)
+        const notice& told = queue_.front();
+        world_.send(create_request({resource::event, told.namespace_}, render_event(told, world_.now())), [this](const cluster_reply& reply) {
+            const bool refused = reply.result == outcome::rejected || reply.result == outcome::not_found;
+            if (auto again = refused ? redirected(queue_.front()) : std::nullopt) {
+                queue_.push_back(std::move(*again));
+            } else if (reply.result != outcome::ok) {
                 world_.log({log_level::debug, "event not written", {{"cause", reply.message}}});
+            }
             queue_.pop_front();
             if (!queue_.empty()) send_first();
         });
@@ -66,7 +84,7 @@ private:
 
     environment& world_;
     recent<bool> published_{4096};
-    std::deque<cluster_request> queue_;
+    std::deque<notice> queue_;
 };
 
 }  // namespace sandboxclaim

@@ -30,16 +30,17 @@ public:
         const auto parsed = parse_call(request);
         const auto open = std::make_shared<exchange>(*this, id, std::move(on_reply));
         open_[id] = open;
-        const bool waits = parsed && std::holds_alternative<acquire_call>(*parsed);
-        open->refuse_at(world_.now() + (waits ? longest_acquire_wait + time_to_withdraw : longest_short_call), {});
+        open->refuse_at(world_.now() + time_for(parsed), {});
 
         const bool unrouted = !parsed && (parsed.error().why == reason::unknown_route ||
                                           parsed.error().why == reason::method_not_allowed);
         if (closed_ || unrouted) {
             open->refuse_at(world_.now(), closed_ ? stopping() : parsed.error());
+        } else if (request.path.starts_with(versions_root)) {
+            open->begin_with_ticket(request.ticket, parsed);
         } else {
-            authenticator_.identify(request.authorization, [weak = std::weak_ptr(open), parsed](const auto& caller) {
-                if (const auto still_open = weak.lock()) still_open->begin(caller, parsed);
+            authenticator_.identify(request.authorization, [weak = std::weak_ptr(open), parsed, token = request.delegation](const auto& caller) {
+                if (const auto still_open = weak.lock()) still_open->begin(caller, parsed, token);
             });
         }
         return {nullptr, [weak = std::weak_ptr(open)](void*) {
@@ -57,6 +58,13 @@ private:
     static constexpr duration longest_short_call = std::chrono::seconds(30);
     static constexpr duration time_to_withdraw = std::chrono::seconds(5);
 
+    static duration time_for(const result<api_call>& parsed) {
+        if (!parsed) return longest_short_call;
+        if (std::holds_alternative<acquire_call>(*parsed)) return longest_acquire_wait + time_to_withdraw;
+        const bool moves_files = std::holds_alternative<sync_call>(*parsed) || std::holds_alternative<versions_call>(*parsed);
+        return longest_short_call + (moves_files ? longest_tree_job : duration::zero());
+    }
+
     static refusal stopping() { return {reason::unavailable, "the daemon is stopping; try again"}; }
 
     class exchange : public task, public std::enable_shared_from_this<exchange> {
@@ -71,16 +79,36 @@ private:
             });
         }
 
-        void begin(const result<service_account>& caller, const result<api_call>& parsed) {
-            if (auto refused = check_start(caller, parsed)) {
-                refuse_at(api_.world_.now(), std::move(refused));
+        void begin(const result<service_account>& caller, const result<api_call>& parsed, const std::string& token) {
+            if (!admits(caller ? result<std::string>(caller->namespace_) : caller.error(), parsed)) return;
+            const auto* acquire = std::get_if<acquire_call>(&*parsed);
+            crypto_port* crypto = api_.world_.crypto();
+            if (!acquire || token.empty() || !crypto) {
+                const refusal nobody{reason::invalid_delegation,
+                                     token.empty() ? fmt::format("this mount needs a user, named by a token in the {} header", delegation_header)
+                                                   : "this install verifies no delegation tokens"};
+                start(*caller, *parsed, nobody);
                 return;
             }
-            std::visit([&](const auto& call) { start(*caller, call); }, *parsed);
+            crypto->verify(token, [weak = weak_from_this(), caller = *caller, call = *parsed](const auto& payload) {
+                const auto self = weak.lock();
+                if (!self) return;
+                const environment& world = self->api_.world_;
+                self->start(caller, call, payload ? read_delegation(*payload, world.install().chosen.delegation_issuer, world.now()) : payload.error());
+            });
+        }
+
+        void begin_with_ticket(std::string_view ticket, const result<api_call>& parsed) {
+            const std::string namespace_(detail::take(ticket, ticket.find('/')));
+            const bool sound = is_dns_label(namespace_) && !detail::take(ticket, 1).empty() && api_.world_.crypto();
+            const refusal unsound{reason::unauthenticated, fmt::format("the {} header must be NAMESPACE/SECRET", ticket_header)};
+            if (!admits(sound ? result<std::string>(namespace_) : unsound, parsed)) return;
+            machine_.emplace<versions_machine>(object_key{resource::version_request, namespace_, api_.world_.crypto()->sha256(ticket)},
+                                               std::get<versions_call>(*parsed));
             task_ = api_.scheduler_.add(shared_from_this(), urgency::caller_waits);
         }
 
-        /// A touch or a release goes on to its end; an acquire stops waiting.
+        /// An acquire stops waiting; any other call goes on to its end.
         void hang_up() {
             on_reply_ = nullptr;
             hung_up_ = true;
@@ -91,14 +119,16 @@ private:
         plan step(view& objects, instant now) override {
             plan next;
             with_machine([&](auto& machine) {
-                call_observation seen = observe(objects, api_.slots_, machine);
-                if (!handle_.empty()) seen.other_waiters = api_.waiters_.at(handle_) - 1;
+                auto seen = observe(objects, api_.world_.install(), api_.slots_, machine);
+                if constexpr (requires { seen.other_waiters; }) {
+                    if (!handle_.empty()) seen.other_waiters = api_.waiters_.at(handle_) - 1;
+                }
                 next = machine.step(seen, now);
             });
             return next;
         }
 
-        void record(const action& done, const cluster_reply& reply) override {
+        void record(const action& done, const action_reply& reply) override {
             last_failure_ = reply.result == outcome::ok ? "" : reply.message;
             with_machine([&](auto& machine) { machine.record(done, reply); });
         }
@@ -112,26 +142,32 @@ private:
         }
 
     private:
-        verdict check_start(const result<service_account>& caller, const result<api_call>& parsed) const {
-            if (!caller) return caller.error();
-            if (!parsed) return parsed.error();
-            if (api_.world_.install().watches(caller->namespace_)) return std::nullopt;
-            return refusal{reason::wrong_caller, "this daemon does not serve namespace " + caller->namespace_};
+        /// Refuses the call unless its caller is known, in a namespace that we serve, and it is well formed.
+        bool admits(const result<std::string>& namespace_, const result<api_call>& parsed) {
+            verdict refused;
+            if (!namespace_ || !parsed) {
+                refused = namespace_ ? parsed.error() : namespace_.error();
+            } else if (!api_.world_.install().chosen.watches(*namespace_)) {
+                refused = refusal{reason::wrong_caller, "this daemon does not serve namespace " + *namespace_};
+            }
+            if (refused) refuse_at(api_.world_.now(), refused);
+            return !refused;
         }
 
-        void start(const service_account& caller, const acquire_call& call) {
-            auto& machine = machine_.emplace<acquire_machine>(caller, call, arrived_);
-            if (hung_up_) machine.hang_up();
-            handle_ = topic::session(machine.talk().runtime_key(), call.session_id) + "/" + call.handle;
-            ++api_.waiters_[handle_];
-        }
-
-        void start(const service_account& caller, const touch_call& call) {
-            machine_.emplace<touch_machine>(caller, call);
-        }
-
-        void start(const service_account& caller, const release_call& call) {
-            machine_.emplace<release_machine>(caller, call);
+        void start(const service_account& caller, const api_call& call, const result<delegation>& user) {
+            if (const auto* acquire = std::get_if<acquire_call>(&call)) {
+                auto& machine = machine_.emplace<acquire_machine>(caller, *acquire, user, arrived_);
+                if (hung_up_) machine.hang_up();
+                handle_ = topic::session(machine.talk().runtime_key(), acquire->session_id) + "/" + acquire->handle;
+                ++api_.waiters_[handle_];
+            } else if (const auto* sync = std::get_if<sync_call>(&call)) {
+                machine_.emplace<sync_machine>(caller, *sync);
+            } else if (const auto* touch = std::get_if<touch_call>(&call)) {
+                machine_.emplace<touch_machine>(caller, *touch);
+            } else {
+                machine_.emplace<release_machine>(caller, std::get<release_call>(call));
+            }
+            task_ = api_.scheduler_.add(shared_from_this(), urgency::caller_waits);
         }
 
         template <class Use>
@@ -153,7 +189,7 @@ private:
         std::uint64_t id_;
         reply_handler on_reply_;
         instant arrived_;
-        std::variant<std::monostate, acquire_machine, touch_machine, release_machine> machine_;
+        std::variant<std::monostate, acquire_machine, touch_machine, sync_machine, release_machine, versions_machine> machine_;
         subscription timer_;
         task_id task_ = 0;
         /// What an acquire waits for.

@@ -23,7 +23,7 @@ public:
     virtual ~task() = default;
 
     virtual plan step(view& objects, instant now) = 0;
-    virtual void record(const action& done, const cluster_reply& reply) = 0;
+    virtual void record(const action& done, const action_reply& reply) = 0;
     /// A plan with a reply has run to its end, and the task is over.
     virtual void finish(const api_reply& /*reply*/) {}
 };
@@ -141,7 +141,7 @@ private:
         const int weight =
             slots_.at(id).level == urgency::background && std::holds_alternative<cluster_request>(next) ? 1 : 0;
         background_writes_ += weight;
-        executor_.perform(next, [this, id, running, index, weight](const cluster_reply& reply) {
+        executor_.perform(next, [this, id, running, index, weight](const action_reply& reply) {
             background_writes_ -= weight;
             const std::shared_ptr<task> work = slots_.at(id).work;
             if (work) work->record(running->actions[index], reply);

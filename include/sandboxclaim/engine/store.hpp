@@ -24,7 +24,7 @@ public:
     template <class T = api_object>
     const T* find(const object_key& key) const {
         const auto found = objects_.find(key);
-        return found == objects_.end() ? nullptr : static_cast<const T*>(found->second.get());
+        return found == objects_.end() ? nullptr : as<T>(found->second.get());
     }
 
     /// In order of name.
@@ -32,7 +32,7 @@ public:
     std::vector<const T*> group(const std::string& name) const {
         std::vector<const T*> members;
         if (const auto found = groups_.find(name); found != groups_.end()) {
-            for (const api_object* member : found->second) members.push_back(static_cast<const T*>(member));
+            for (const api_object* member : found->second) members.push_back(as<T>(member));
         }
         return members;
     }
@@ -67,12 +67,12 @@ private:
     };
 
     void changed(const object_key& key, const api_object* before, const api_object* after) {
-        if (const auto name = before ? topic::group_of(key.type, *before) : std::nullopt) {
-            const auto members = groups_.find(*name);
+        for (const std::string& name : topic::groups_of(key.type, before)) {
+            const auto members = groups_.find(name);
             members->second.erase(before);
             if (members->second.empty()) groups_.erase(members);
         }
-        if (const auto name = after ? topic::group_of(key.type, *after) : std::nullopt) groups_[*name].insert(after);
+        for (const std::string& name : topic::groups_of(key.type, after)) groups_[name].insert(after);
         on_change_(key, before, after);
     }
 

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <sandboxclaim/model/decode_object.hpp>
+#include <sandboxclaim/policy/storage.hpp>
 
-#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 /// A topic names one object or one group of them. The store is indexed by topic, and a task is woken by a change
 /// to any topic that it read.
@@ -35,22 +36,70 @@ inline std::string runtimes_like(const agent_runtime& runtime) {
     return fmt::format("runtimes/{}/{}", runtime.metadata.namespace_, runtime.spec.pod_overrides.service_account_name);
 }
 
-/// The group that an object is in, if its kind has groups.
-inline std::optional<std::string> group_of(resource type, const api_object& object) {
-    const std::string& namespace_ = object.metadata.namespace_;
+/// Claims that mount this shared directory.
+inline std::string mounts(std::string_view namespace_, std::string_view path) {
+    return fmt::format("mounts/{}/{}", namespace_, path);
+}
+
+/// Claims that mount a configured directory below this one.
+inline std::string mounts_below(std::string_view namespace_, std::string_view path) {
+    return fmt::format("below/{}/{}", namespace_, path);
+}
+
+/// Claims that are settling, and have this directory or target.
+inline std::string settling(std::string_view namespace_, std::string_view path) {
+    return fmt::format("settling/{}/{}", namespace_, path);
+}
+
+inline std::string ended_records(std::string_view namespace_) {
+    return fmt::format("ended/{}", namespace_);
+}
+
+/// Admission policies that concern claims.
+inline std::string claim_policies() {
+    return "claim-policies";
+}
+
+inline std::string bindings(std::string_view policy) {
+    return fmt::format("bindings/{}", policy);
+}
+
+inline std::vector<std::string> groups_of(const sandbox_claim& claim) {
+    const std::string& namespace_ = claim.metadata.namespace_;
+    std::vector<std::string> groups{session(claim.runtime_key(), claim.spec.session_id)};
+    if (!claim.spec.needs_proof()) return groups;
+    const std::string directory = directory_of(claim);
+    if (claim.spec.shared_mount()) groups.push_back(mounts(namespace_, directory));
+    if (claim.spec.configured_mount()) {
+        for (const std::string_view above : ancestors_of(directory)) groups.push_back(mounts_below(namespace_, above));
+    }
+    if (!claim.settling()) return groups;
+    groups.push_back(settling(namespace_, directory));
+    const std::string& target = claim.spec.target_path;
+    if (!target.empty() && target != directory) groups.push_back(settling(namespace_, target));
+    return groups;
+}
+
+inline std::vector<std::string> groups_of(resource type, const api_object* object) {
+    if (!object) return {};
+    const std::string& namespace_ = object->metadata.namespace_;
     switch (type) {
-        case resource::claim: {
-            const auto& claim = static_cast<const sandbox_claim&>(object);
-            return session(claim.runtime_key(), claim.spec.session_id);
-        }
-        case resource::pod: return pods(namespace_, value_at(object.metadata.labels, label::claim));
+        case resource::claim: return groups_of(*as<sandbox_claim>(object));
+        case resource::pod: return {pods(namespace_, value_at(object->metadata.labels, label::claim))};
         case resource::network_policy: {
-            const auto& selector = static_cast<const k8s::network_policy&>(object).spec.pod_selector;
-            return policies(namespace_, value_at(selector.match_labels, label::sandbox_id));
+            const label_selector& selector = as<k8s::network_policy>(object)->spec.pod_selector;
+            return {policies(namespace_, value_at(selector.match_labels, label::sandbox_id))};
         }
-        case resource::workspace: return owners(static_cast<const team_workspace&>(object).spec.namespace_.name);
-        case resource::runtime: return runtimes_like(static_cast<const agent_runtime&>(object));
-        default: return std::nullopt;
+        case resource::workspace: return {owners(as<team_workspace>(object)->spec.namespace_.name)};
+        case resource::runtime: return {runtimes_like(*as<agent_runtime>(object))};
+        case resource::ended_record: return {ended_records(namespace_)};
+        case resource::policy_binding: return {bindings(as<k8s::policy_binding>(object)->spec.policy_name)};
+        case resource::admission_policy:
+            for (const auto& rule : as<k8s::admission_policy>(object)->spec.match_constraints.resource_rules) {
+                if (std::ranges::count(rule.resources, info_of(resource::claim).plural) > 0) return {claim_policies()};
+            }
+            return {};
+        default: return {};
     }
 }
 

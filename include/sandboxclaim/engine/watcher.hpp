@@ -30,12 +30,25 @@ private:
     static constexpr std::chrono::seconds silence_margin{5};
 
     std::string selector() const {
-        return mirror_.managed_only() ? fmt::format("{}={}", label::managed_by, manager_name) : "";
+        const string_map labels = mirror_.required_labels();
+        return labels.empty() ? "" : labels.begin()->first + "=" + labels.begin()->second;
+    }
+
+    /// Scratch sandboxes work on a cluster that lacks these kinds, or under a role that cannot read them.
+    bool may_do_without(const cluster_reply& reply) const {
+        const resource type = mirror_.collection().type;
+        return (reply.result == outcome::not_found || reply.result == outcome::rejected) &&
+               (type == resource::admission_policy || type == resource::policy_binding || type == resource::version_request);
     }
 
     void list() {
         list_all(world_, {.action = verb::list, .key = mirror_.collection(), .label_selector = selector()},
                  [this](const cluster_reply& reply, const listing& found) {
+                     if (may_do_without(reply)) {
+                         retry(&watcher::list, {reply.result, {}, reply.message, std::chrono::minutes(1)});
+                         if (!std::exchange(listed_, true)) on_listed_();
+                         return;
+                     }
                      if (reply.result != outcome::ok) {
                          retry(&watcher::list, reply);
                          return;

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <sandboxclaim/machine/mount_grant.hpp>
+#include <sandboxclaim/machine/phase.hpp>
 #include <sandboxclaim/machine/touch.hpp>
+#include <sandboxclaim/policy/delegation.hpp>
 #include <sandboxclaim/policy/claim_checks.hpp>
 #include <sandboxclaim/policy/declaration.hpp>
 #include <sandboxclaim/policy/limits.hpp>
@@ -20,9 +23,10 @@ inline constexpr duration longest_acquire_wait = std::chrono::seconds(165);
 /// Finds or creates the claim for a handle, and waits for it to bind.
 class acquire_machine {
 public:
-    acquire_machine(service_account caller, acquire_call call, instant arrived)
+    acquire_machine(service_account caller, acquire_call call, result<delegation> user, instant arrived)
         : talk_(std::move(caller), call.agent_runtime),
           call_(std::move(call)),
+          user_(std::move(user)),
           deadline_(arrived + longest_acquire_wait) {}
 
     const dialogue& talk() const { return talk_; }
@@ -30,9 +34,15 @@ public:
 
     void hang_up() { hung_up_ = true; }
 
-    void record(const action& done, const cluster_reply& reply) {
-        talk_.record(done, reply);
+    void record(const action& done, const action_reply& reply) {
         const auto* request = std::get_if<cluster_request>(&done);
+        if (request && request->key.name == superseded_ && request->action == verb::remove) {
+            // Whatever came of it, the acquire goes on; the reaper has the old claim otherwise.
+            has_superseded_ = true;
+            return;
+        }
+        talk_.record(done, reply);
+        if (std::holds_alternative<volume_request>(done)) directory_ = reply.files;
         if (!request || request->action != verb::create) return;
         create_unanswered_ = reply.result == outcome::unknown;
         if (reply.result == outcome::ok) created_uid_ = decode<api_object>(reply.body).metadata.uid;
@@ -40,7 +50,7 @@ public:
 
     plan step(const call_observation& seen, instant now) {
         plan next = decide(seen, now);
-        next.wake_at = deadline_;
+        next.wake_at = std::min(next.wake_at, deadline_);
         return next;
     }
 
@@ -52,13 +62,75 @@ private:
         }
         const auto declared = declared_spec(*seen.runtime, seen.registry, call_.session_id, call_.handle);
         if (!declared) return refuse_by_registry(seen, declared.error());
-        if (auto refused = check_declaration()) return talk_.refuse(seen, *refused);
+        const auto wanted = with_declaration(*declared, call_, user_, talk_.namespace_(), seen.workspace, seen.install->chosen);
+        if (!wanted) return talk_.refuse(seen, wanted.error(), user_ ? std::vector<object_key>{{resource::workspace}} : std::vector<object_key>{});
 
-        const sandbox_claim* failed = claim_for_handle(seen.failed, call_.handle);
-        if (failed && !seen.claim) return with_failed_claim(seen, *failed, *declared, now);
+        const sandbox_claim* found = seen.claim ? seen.claim : claim_for_handle(seen.failed, call_.handle);
+        if (auto refused = found ? meet(seen, *found, *wanted) : std::nullopt) return std::move(*refused);
+        if (found && !seen.claim) return with_failed_claim(seen, *found, *wanted, now);
         replacing_ = met_failure_;
-        if (seen.claim) return with_claim(seen, *declared, now);
-        return over(now) ? time_out(seen, "no claim could be created") : create(seen, *declared);
+        return seen.claim ? with_claim(seen, *wanted, now) : create(seen, *wanted, now);
+    }
+
+    bool declares() const { return !call_.declaration.mounts.empty(); }
+
+    /// Checks the mount of the handle's claim, and remembers it for a claim that has to take its place.
+    std::optional<plan> meet(const call_observation& seen, const sandbox_claim& claim, const claim_spec& wanted) {
+        if (auto refused = declares() ? check_redeclaration(claim, wanted) : std::nullopt) return talk_.refuse(seen, *refused);
+        inherited_.reset();
+        if (!claim.spec.shared_mount()) return std::nullopt;
+        if (claim.metadata.uid == created_uid_ || is_proven(claim, seen.proof)) {
+            inherited_ = claim.spec;
+            return std::nullopt;
+        }
+        inherited_ = foreign_mount(claim);
+        // One that was running before the policy came keeps its session, and passes its mount to nothing.
+        if (claim.live() && claim.ever_bound() && !declares()) return std::nullopt;
+        return talk_.refuse(seen, inherited_->error(), policy_collections());
+    }
+
+    /// What a new claim for the handle would be.
+    result<claim_spec> next_spec(claim_spec wanted) const {
+        wanted.requested_by = call_.requested_by;
+        if (!inherited_) return wanted;
+        if (!*inherited_) return inherited_->error();
+        wanted.mounts = {*(*inherited_)->shared_mount()};
+        wanted.declared_by = (*inherited_)->declared_by;
+        return wanted;
+    }
+
+    /// Nothing once a claim like this would be granted if it were created now.
+    std::optional<plan> await_grant(const call_observation& seen, const result<claim_spec>& spec, instant now) const {
+        if (!spec) return talk_.refuse(seen, spec.error());
+        if (auto refused = check_connections(*spec)) return refuse_by_registry(seen, *refused);
+        if (!spec->needs_proof()) return std::nullopt;
+        if (!seen.proof) return talk_.refuse(seen, not_granted(*spec, seen.proof.error().message), policy_collections());
+        // Creation times are whole seconds. The margin is for an API server whose clock is a little behind ours.
+        const instant first = std::chrono::floor<std::chrono::seconds>(*seen.proof) + std::chrono::milliseconds(1500);
+        if (now >= first) return std::nullopt;
+        if (over(now)) return time_out(seen, "the admission policy is not trusted until " + format_rfc3339(first));
+        return plan{.wake_at = first};
+    }
+
+    /// Nothing once the directory of a declared mount is known to be fit.
+    std::optional<plan> await_directory(const call_observation& seen, const claim_spec& spec, instant now) const {
+        const claim_mount* mount = spec.configured_mount();
+        if (!mount || !declares()) return std::nullopt;
+        if (auto refused = check_volume_port(spec, *seen.install)) return talk_.refuse(seen, *refused);
+        if (auto refused = check_paths(spec)) return talk_.refuse(seen, *refused);
+        if (!directory_) {
+            return plan{.actions = {volume_request{{seen.workspace->metadata.name, talk_.namespace_()}, job::inspect{mount->path}, now}}};
+        }
+        if (directory_->result == volume_outcome::unsafe_path) return talk_.refuse(seen, {reason::invalid_mount, directory_->message});
+        if (directory_->result != volume_outcome::missing || !mount->must_exist) return std::nullopt;
+        return talk_.refuse(seen, {reason::mount_not_found, mount->path + " does not exist on the content volume"});
+    }
+
+    /// The delete of the claim that this one replaces, if that is still to do.
+    std::optional<plan> supersede(const call_observation& seen) {
+        if (has_superseded_ || !declares() || !seen.replaced || !is_superseded(*seen.replaced, *seen.claim)) return std::nullopt;
+        superseded_ = seen.replaced->metadata.name;
+        return plan{.actions = {remove_request(resource::claim, *seen.replaced, remove_if::same_object)}};
     }
 
     plan refuse_by_registry(const call_observation& seen, const refusal& refused) const {
@@ -67,41 +139,40 @@ private:
         return talk_.refuse(seen, refused, basis);
     }
 
-    verdict check_declaration() const {
-        claim_spec asked;
-        for (const declared_mount& mount : call_.declaration.mounts) asked.mounts.push_back({mount.role, mount.id});
-        return check_grants(asked);
-    }
-
     bool over(instant now) const { return hung_up_ || now >= deadline_; }
 
     bool created(const sandbox_claim& claim) const { return create_unanswered_ || claim.metadata.uid == created_uid_; }
 
     /// Anyone who may create claims can write one for a real handle, with a class of their own choosing.
-    bool trusts(const sandbox_claim& claim, const claim_spec& declared) const {
+    bool trusts(const call_observation& seen, const sandbox_claim& claim, const claim_spec& wanted) const {
         return claim.metadata.uid == created_uid_ || holds(claim.status.conditions, condition_type::declared) ||
-               matches_declared(claim.spec, declared);
+               matches_declared(claim.spec, wanted) ||
+               (claim.spec.needs_proof() && (claim.ever_bound() || is_proven(claim, seen.proof)));
     }
 
-    plan with_claim(const call_observation& seen, const claim_spec& declared, instant now) {
+    plan with_claim(const call_observation& seen, const claim_spec& wanted, instant now) {
         const sandbox_claim& claim = *seen.claim;
-        if (!trusts(claim, declared)) {
+        if (!trusts(seen, claim, wanted)) {
             return refuse_by_registry(
                 seen, {reason::declaration_mismatch,
                        to_string(claim.key()) + " holds this handle with a class, mount or targetPath that the "
                                                 "ToolRegistry does not declare; delete it"});
         }
         had_claim_ = true;
-        if (claim.is(claim_phase::bound) && seen.offered && is_serving(claim, seen.objects))
-            return hand_over(seen, now);
+        const bool ready = claim.is(claim_phase::bound) && seen.offered && is_serving(claim, seen.objects);
+        // At a full ceiling, the new claim would otherwise wait behind the one that it replaces.
+        if (ready || claim.ready().reason == name_of(reason::ceiling_reached)) {
+            if (auto removal = supersede(seen)) return std::move(*removal);
+        }
+        if (ready) return hand_over(seen, now);
         if (auto refused = limit_holding(claim))
             return withdrawing(talk_.refuse(seen, *refused), claim, created(claim));
 
         if (over(now)) {
-            const condition ready = claim.ready();
+            const condition last = claim.ready();
             const std::string cause = claim.status.phase
                                           ? fmt::format("{} is {} ({}): {}", to_string(claim.key()),
-                                                        name_of(*claim.status.phase), ready.reason, ready.message)
+                                                        name_of(*claim.status.phase), last.reason, last.message)
                                           : to_string(claim.key()) + " has not been examined by the controller";
             // A claim with a slot may be one image pull from ready, and one with a mount is asked for by `mustExist`.
             const bool unwanted = claim.waits_for_slot() && !claim.spec.shared_mount() && seen.other_waiters == 0;
@@ -113,43 +184,56 @@ private:
 
     plan hand_over(const call_observation& seen, instant now) const {
         const sandbox_claim& claim = *seen.claim;
-        plan next = renewal(claim, now, settings_of(seen.runtime));
+        claim_status status = renewed(claim.status, now, settings_of(seen.runtime));
+        // A declaration of scratch, or an edit of the registry meanwhile, must not make it a stranger's claim.
+        if (!claim.spec.needs_proof() && !holds(status.conditions, condition_type::declared)) mark_declared(status, now);
+        plan next;
+        if (status != claim.status) next.actions.emplace_back(status_request(claim, status));
         // Derived again, so that an edited status cannot send the agent elsewhere.
-        const acquired sandbox{claim.metadata.name, claim.metadata.uid, created(claim),
-                               addresses_of(*seen.objects.service, seen.offered->spec)};
+        acquired sandbox{claim.metadata.name, claim.metadata.uid, created(claim),
+                         addresses_of(*seen.objects.service, seen.offered->spec)};
+        if (const claim_mount* mount = claim.spec.shared_mount()) sandbox.mount = {mount->role, mount->id};
         next.reply = api_reply{200, json::serialize(encode(sandbox))};
         return talk_.in_turn(std::move(next), call_.session_id);
     }
 
-    plan with_failed_claim(const call_observation& seen, const sandbox_claim& failed, const claim_spec& declared,
+    plan with_failed_claim(const call_observation& seen, const sandbox_claim& failed, const claim_spec& wanted,
                            instant now) {
         const condition ready = failed.ready();
         const std::string cause =
             fmt::format("{} failed ({}): {}", to_string(failed.key()), ready.reason, ready.message);
         if (replacing_ || over(now)) return talk_.refuse(seen, {reason::sandbox_failed, cause});
+        // The old claim is the only record of its mount, so it stays unless a new one can be granted.
+        if (auto waiting = await_grant(seen, next_spec(wanted), now)) return std::move(*waiting);
         had_claim_ = true;
         met_failure_ = true;
-        if (trusts(failed, declared)) call_.requested_by = failed.spec.requested_by;
+        if (trusts(seen, failed, wanted)) call_.requested_by = failed.spec.requested_by;
         return talk_.in_turn({.actions = {remove_request(resource::claim, failed, remove_if::same_object)}},
                              call_.session_id);
     }
 
-    plan create(const call_observation& seen, claim_spec spec) const {
+    plan create(const call_observation& seen, const claim_spec& wanted, instant now) const {
         if (call_.must_exist && !had_claim_) {
             return talk_.refuse(seen, {reason::sandbox_ended, fmt::format("session {} has no sandbox for handle {}",
                                                                           call_.session_id, call_.handle)});
         }
-        if (auto refused = check_grants(spec)) return refuse_by_registry(seen, *refused);
+        const auto next = next_spec(wanted);
+        if (auto refused = declares() || inherited_ ? std::nullopt : check_not_ended(wanted, seen)) return talk_.refuse(seen, *refused);
+        if (auto waiting = await_grant(seen, next, now)) return std::move(*waiting);
+        if (over(now)) return time_out(seen, "no claim could be created");
+        const claim_spec& spec = *next;
         if (auto refused = check_session_limits(seen.session, spec, seen.runtime->spec.sandbox)) {
             return talk_.refuse(seen, as_refusal_of_call(*refused));
         }
-        spec.requested_by = call_.requested_by;
+        if (auto waiting = await_directory(seen, spec, now)) return std::move(*waiting);
+
         owner_reference owner = reference_to(resource::runtime, *seen.runtime);
         owner.block_owner_deletion = true;
-        const object_meta metadata{.generate_name = claim_name_prefix(call_.agent_runtime),
+        object_meta metadata{.generate_name = claim_name_prefix(call_.agent_runtime),
                                    .namespace_ = talk_.namespace_(),
                                    .labels = lookup_labels(spec),
                                    .owner_references = {std::move(owner)}};
+        if (spec.needs_proof()) metadata.finalizers.emplace_back(work_finalizer);
         return talk_.in_turn({.actions = {create_request({resource::claim, talk_.namespace_()},
                                                          manifest(resource::claim, metadata, encode(spec)))},
                               .notices = sharing_notices(seen)},
@@ -192,7 +276,13 @@ private:
 
     dialogue talk_;
     acquire_call call_;
+    result<delegation> user_;
     instant deadline_;
+    /// The spec of the handle's last claim, if it had a mount; or why that mount cannot be passed on.
+    std::optional<result<claim_spec>> inherited_;
+    std::optional<volume_reply> directory_;
+    std::string superseded_;
+    bool has_superseded_ = false;
     std::string created_uid_;
     bool create_unanswered_ = false;
     bool hung_up_ = false;

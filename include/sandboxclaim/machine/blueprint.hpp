@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/machine/mount_grant.hpp>
 #include <sandboxclaim/machine/observation.hpp>
 #include <sandboxclaim/policy/claim_checks.hpp>
 #include <sandboxclaim/policy/runtime_checks.hpp>
@@ -7,6 +8,7 @@
 #include <sandboxclaim/render/metadata.hpp>
 
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -38,13 +40,33 @@ inline verdict misfit(const claim_observation& seen) {
 }
 
 inline verdict not_granted(const claim_observation& seen) {
-    return check_grants(seen.claim->spec);
+    if (auto refused = check_provenance(*seen.claim, seen.proof)) return refused;
+    return check_connections(seen.claim->spec);
+}
+
+inline verdict bad_path(const claim_observation& seen) {
+    return check_paths(seen.claim->spec);
+}
+
+/// One sandbox could swap a directory on the other's path for a link. The claim that came first keeps its mount.
+inline verdict overlap(const claim_observation& seen) {
+    const auto rank = [](const sandbox_claim& one) {
+        return std::tuple(!one.ever_bound(), !one.holds_slot(), one.metadata.creation_timestamp, one.metadata.name);
+    };
+    for (const sandbox_claim* other : seen.overlapping) {
+        const bool granted = other->ever_bound() || other->written_by_operator();
+        if (!other->live() || !granted || rank(*seen.claim) < rank(*other)) continue;
+        return refusal{reason::invalid_mount, fmt::format("{} lies inside or around the directory that {} mounts",
+                                                          directory_of(*seen.claim), to_string(other->key()))};
+    }
+    return std::nullopt;
 }
 
 inline verdict no_storage(const claim_observation& seen) {
     if (!seen.offered->spec.filesystem.workspace) return std::nullopt;
     if (auto refused = check_storage(seen.claim->metadata.namespace_, seen.workspace)) return refused;
-    if (seen.content_volume || seen.install->create_content_volumes) return std::nullopt;
+    if (auto refused = check_volume_port(seen.claim->spec, *seen.install)) return refused;
+    if (seen.content_volume || seen.install->chosen.create_content_volumes) return std::nullopt;
     return refusal{reason::no_workspace_storage,
                    to_string(content_volume_key(*seen.workspace)) + " does not exist, and this install creates none"};
 }
@@ -81,14 +103,14 @@ inline verdict name_taken(const claim_observation& seen) {
 inline result<blueprint> draw_blueprint(const claim_observation& seen) {
     using namespace blueprint_check;
     if (auto refused = first_refusal(seen, invalid_claim, unusable_runtime, unusable_class, misfit, not_granted,
-                                     no_storage, widened, name_taken)) {
+                                     bad_path, no_storage, overlap, widened, name_taken)) {
         return *refused;
     }
-    auto egress = resolve_egress(*seen.offered, seen.claim->metadata.namespace_, seen.allowed_services, *seen.install);
+    auto egress = resolve_egress(*seen.offered, seen.claim->metadata.namespace_, seen.allowed_services, seen.install->chosen);
     if (!egress) return egress.error();
     if (!seen.offered->spec.filesystem.workspace) return blueprint{std::nullopt, std::move(*egress)};
 
-    auto place = place_workspace(*seen.claim, *seen.workspace, *seen.install, seen.has_volume_port);
+    auto place = place_workspace(*seen.claim, *seen.workspace, *seen.install);
     if (!place) return place.error();
     return blueprint{std::move(*place), std::move(*egress)};
 }
@@ -102,6 +124,8 @@ inline std::vector<object_key> basis_of(const refusal& refused, const claim_obse
         case reason::class_not_found:
         case reason::invalid_class:
         case reason::mount_not_permitted: return {seen.claim->class_key()};
+        case reason::mount_not_granted:
+        case reason::target_path_not_granted: return policy_collections();
         case reason::no_workspace_storage:
             if (!seen.workspace || !seen.workspace->storage()) return {{resource::workspace}};
             return {content_volume_key(*seen.workspace)};

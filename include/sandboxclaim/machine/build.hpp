@@ -48,8 +48,8 @@ inline bool has_metadata(const api_object& found, const object_meta& wanted) {
 
 class builder {
 public:
-    builder(const claim_observation& seen, const blueprint& wanted)
-        : seen_(seen), wanted_(wanted), claim_(*seen.claim), metadata_(sandbox_metadata(claim_)) {}
+    builder(const claim_observation& seen, const blueprint& wanted, instant now)
+        : seen_(seen), wanted_(wanted), claim_(*seen.claim), metadata_(sandbox_metadata(claim_)), now_(now) {}
 
     /// The order is what keeps a pod from ever running without a policy.
     construction build() && {
@@ -131,6 +131,11 @@ private:
             if (belongs_to(*pod, claim_) || pod->stopped()) continue;
             wait_for(reason::starting, "waiting for pod " + pod->metadata.name + " of an earlier claim to stop");
         }
+        for (const sandbox_claim* other : seen_.settling) {
+            // Its pod may be writing to the directory, and its work is what this one should start from.
+            if (claim_.ever_bound() || other->metadata.creation_timestamp > claim_.metadata.creation_timestamp) continue;
+            wait_for(reason::starting, "waiting for " + to_string(other->key()) + " to stop and hand over its work");
+        }
         return !work_.waiting;
     }
 
@@ -144,10 +149,11 @@ private:
         if (intact && value_at(found->metadata.annotations, annotation::template_hash) == rendered.template_hash)
             return;
 
-        if (!found && wanted_.place && wanted_.place->prepared) {
-            const content_volume volume{seen_.workspace->metadata.name, metadata_.namespace_,
-                                        wanted_.place->volume_claim};
-            work_.actions.emplace_back(prepare_scratch{volume, claim_.metadata.name, claim_.sandbox_id()});
+        if (!found && wanted_.place && wanted_.place->prepared && !claim_.ever_bound()) {
+            const claim_mount* mount = claim_.spec.configured_mount();
+            work_.actions.emplace_back(volume_request{{seen_.workspace->metadata.name, metadata_.namespace_},
+                                                      job::prepare{work_of(claim_), mount && mount->must_exist},
+                                                      now_});
         }
         object_meta metadata = metadata_;
         metadata.annotations = {
@@ -160,13 +166,14 @@ private:
     const blueprint& wanted_;
     const sandbox_claim& claim_;
     object_meta metadata_;
+    instant now_;
     construction work_;
 };
 
 }  // namespace detail
 
-inline construction build_sandbox(const claim_observation& seen, const blueprint& wanted) {
-    return detail::builder(seen, wanted).build();
+inline construction build_sandbox(const claim_observation& seen, const blueprint& wanted, instant now) {
+    return detail::builder(seen, wanted, now).build();
 }
 
 }  // namespace sandboxclaim

@@ -25,7 +25,7 @@ public:
 
     void record(const action& done, const cluster_reply& reply) {
         confirmed_.record(done, reply);
-        if (reply.result != outcome::rejected) return;
+        if (reply.result != outcome::rejected || !std::holds_alternative<cluster_request>(done)) return;
         rejection_ = refusal{is_quota_message(reply.message) ? reason::quota_exceeded : reason::objects_rejected,
                              "the API server refused: " + reply.message};
     }
@@ -40,6 +40,18 @@ public:
             return refuse(seen, *refused, basis);
         }
         return rejection_ ? std::optional(refuse(seen, *rejection_)) : std::nullopt;
+    }
+
+    /// As `screen`, for a call that names a claim: it must be the runtime's, and live.
+    std::optional<plan> screen_for_claim(const call_observation& seen, const object_key& key) const {
+        if (auto refused = screen(seen)) return refused;
+        const std::string named = to_string(key);
+        if (!seen.claim) return refuse(seen, {reason::unknown_sandbox, named + " does not exist"}, {key});
+        const sandbox_claim& claim = *seen.claim;
+        if (claim.runtime_key() != runtime_key()) return refuse(seen, {reason::wrong_caller, named + " belongs to another runtime"});
+        if (claim.live()) return std::nullopt;
+        const std::string how = claim.deleting() ? " is being deleted" : " has failed: " + claim.ready().message;
+        return refuse(seen, {reason::sandbox_ended, named + how});
     }
 
     /// Refuses once the API server has confirmed the objects in `basis`.

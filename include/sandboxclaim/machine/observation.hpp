@@ -2,27 +2,32 @@
 
 #include <sandboxclaim/model/decode_object.hpp>
 #include <sandboxclaim/policy/egress.hpp>
+#include <sandboxclaim/policy/provenance.hpp>
 #include <sandboxclaim/policy/readiness.hpp>
 #include <sandboxclaim/policy/settings.hpp>
 
 #include <cstddef>
+#include <set>
+#include <string>
 #include <vector>
 
 namespace sandboxclaim {
 
 /// A runtime, and what it refers to. Null means that the object was not found.
 struct runtime_context {
+    const installation* install{};
     const agent_runtime* runtime{};
     const tool_registry* registry{};
     /// The owner of the runtime's namespace.
     const team_workspace* workspace{};
+    /// Looked up only where something may need proof.
+    provenance proof = refusal{reason::mount_not_granted, "no admission policy is in force"};
+    /// What the handle mounted before.
+    const ended_record* ended{};
 };
 
 /// Everything that a decision about one claim rests on. It borrows from the store, for one step.
 struct claim_observation : runtime_context {
-    const settings* install{};
-    bool has_volume_port{};
-
     const sandbox_claim* claim{};
     const sandbox_class* offered{};
     const api_object* content_volume{};
@@ -35,8 +40,13 @@ struct claim_observation : runtime_context {
 
     /// The claim has a slot, though its phase may not show that yet.
     bool admitted{};
-    /// Until then: the live claims of its session, in order of precedence.
+    /// Until then, and while it is being deleted: the live claims of its session, in order of precedence.
     std::vector<const sandbox_claim*> session{};
+
+    /// Claims whose directories lie inside or around its own.
+    std::vector<const sandbox_claim*> overlapping{};
+    /// Until its pod is made: claims that are settling in its directory, or on its target.
+    std::vector<const sandbox_claim*> settling{};
 };
 
 /// Everything that the answer to one call rests on.
@@ -44,16 +54,39 @@ struct call_observation : runtime_context {
     /// How many runtimes of the namespace name the same ServiceAccount in `podOverrides`, or like this one name none.
     std::size_t runtimes_alike{};
 
-    /// The session's live claims in order of precedence, and its Failed ones.
+    /// The session's live claims in order of precedence, its Failed ones, and those being deleted.
     std::vector<const sandbox_claim*> session{};
     std::vector<const sandbox_claim*> failed{};
+    std::vector<const sandbox_claim*> deleting{};
+    /// The live claim for the same handle in the session that a declaration replaces.
+    const sandbox_claim* replaced{};
 
-    /// The live claim for an acquire's handle, or the claim that a touch names.
+    /// The live claim for an acquire's handle, or the claim that a touch or a sync names.
     const sandbox_claim* claim{};
     const sandbox_class* offered{};
     sandbox_objects objects{};
     /// Other acquires of this process that wait for the same handle.
     std::size_t other_waiters{};
+};
+
+struct versions_observation {
+    const installation* install{};
+    const version_request* request{};
+    const team_workspace* workspace{};
+    /// By name; null for one that does not exist.
+    map_of<const sandbox_claim*> claims{};
+};
+
+/// What the cluster says of the things that a survey found.
+struct sweep_observation {
+    const installation* install{};
+    bool has_workspace{};
+    /// Directories that a claim or its pod has.
+    std::set<std::string> owned{};
+    /// Records whose claim still looks after them, and those whose directory may still be written, by name.
+    std::set<std::string> attended{};
+    std::set<std::string> written{};
+    std::vector<const ended_record*> ended{};
 };
 
 }  // namespace sandboxclaim

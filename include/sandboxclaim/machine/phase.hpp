@@ -24,6 +24,11 @@ inline void set_condition(claim_status& status, std::string_view type, bool is_t
     found->message = abridge(message, max_message_bytes);
 }
 
+inline void mark_declared(claim_status& status, instant now) {
+    set_condition(status, condition_type::declared, true, "MatchedRegistry",
+                  "the claim is what its ToolRegistry declared", now);
+}
+
 /// The status of a claim in `phase` for this cause. It is unchanged if the claim is there already.
 inline claim_status in_phase(claim_status status, claim_phase phase, const refusal& cause, instant now,
                              const sandbox_settings& limits) {

@@ -3,6 +3,7 @@
 #include <sandboxclaim/model/claim.hpp>
 #include <sandboxclaim/model/http.hpp>
 #include <sandboxclaim/ports/cluster.hpp>
+#include <sandboxclaim/ports/sessions.hpp>
 #include <sandboxclaim/ports/volume.hpp>
 #include <sandboxclaim/render/metadata.hpp>
 
@@ -22,14 +23,23 @@ struct confirm {
     bool operator==(const confirm&) const = default;
 };
 
-using action = std::variant<cluster_request, confirm, prepare_scratch>;
+using action = std::variant<cluster_request, confirm, volume_request, session_query>;
 
-/// A Kubernetes Event of type Warning.
+/// How an action went. Whatever its port, `result` is `ok` if the plan is to go on.
+struct action_reply : cluster_reply {
+    volume_reply files{};
+    bool session_gone{};
+    instant at{};
+};
+
+/// A Kubernetes Event.
 struct notice {
     owner_reference about{};
     std::string namespace_{};
     std::string reason{};
     std::string message{};
+    /// Good news, where the rest are warnings.
+    bool normal{};
 
     bool operator==(const notice&) const = default;
 };
@@ -56,11 +66,15 @@ inline cluster_request create_request(object_key key, json::object body) {
     return {verb::create, std::move(key), std::move(body)};
 }
 
-inline cluster_request status_request(const sandbox_claim& claim, const claim_status& status) {
-    const object_meta& seen = claim.metadata;
+inline cluster_request status_request(resource type, const api_object& object, json::value status) {
+    const object_meta& seen = object.metadata;
     const object_meta same{
         .name = seen.name, .namespace_ = seen.namespace_, .uid = seen.uid, .resource_version = seen.resource_version};
-    return {verb::update_status, claim.key(), manifest(resource::claim, same, encode(status), "status")};
+    return {verb::update_status, object.key_as(type), manifest(type, same, std::move(status), "status")};
+}
+
+inline cluster_request status_request(const sandbox_claim& claim, const claim_status& status) {
+    return status_request(resource::claim, claim, encode(status));
 }
 
 enum class remove_if : std::uint8_t { same_object, unchanged };

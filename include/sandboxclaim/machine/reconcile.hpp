@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandboxclaim/machine/build.hpp>
+#include <sandboxclaim/machine/ending.hpp>
 #include <sandboxclaim/machine/phase.hpp>
 #include <sandboxclaim/machine/reconcile_memory.hpp>
 #include <sandboxclaim/policy/declaration.hpp>
@@ -14,6 +15,8 @@
 namespace sandboxclaim {
 
 inline constexpr duration queue_recheck_interval = std::chrono::seconds(10);
+/// Nothing tells us when a shared directory is swapped for a link, so it is looked at this often.
+inline constexpr duration mount_recheck_interval = std::chrono::seconds(5);
 
 namespace detail {
 
@@ -24,10 +27,11 @@ public:
         : seen_(seen), memory_(memory), claim_(*seen.claim), limits_(settings_of(seen.runtime)), now_(now) {}
 
     plan step() const {
-        if (claim_.deleting()) return stop_sandbox({});
+        if (claim_.settling()) return ending(seen_, memory_, now_).settle();
+        if (claim_.deleting()) return claim_.has_finalizer() ? ending(seen_, memory_, now_).finish() : stop_sandbox(seen_);
         if (!claim_.live()) return ended();
         const bool stale = now_ >= stale_at(claim_.status, limits_);
-        if (now_ >= claim_.status.release_at.value_or(never) || (stale && claim_.is(claim_phase::bound))) return reap();
+        if (now_ >= claim_.status.release_at.value_or(never) || (stale && claim_.is(claim_phase::bound))) return promote_and_reap();
         if (stale && !is_serving(claim_, seen_.objects)) return abandoned();
 
         const auto wanted = draw_blueprint(seen_);
@@ -35,18 +39,55 @@ public:
             auto reads = memory_.confirmed.owed(basis_of(wanted.error(), seen_));
             return reads ? std::move(*reads) : fail(wanted.error());
         }
-        return seen_.admitted ? admitted(*wanted) : waiting();
+        if (auto fault = mount_fault()) return fail(*fault);
+        if (claim_.spec.needs_proof() && !claim_.has_finalizer()) return {.actions = {finalizer_request(claim_, true)}};
+        plan next = seen_.admitted ? admitted(*wanted) : waiting(*wanted);
+        if (next.actions.empty()) watch_mount(*wanted, next);
+        if (next.actions.empty() && seen_.ended && (claim_.written_by_operator() || holds(claim_.status.conditions, condition_type::declared))) {
+            next.actions.emplace_back(remove_request(resource::ended_record, *seen_.ended, remove_if::same_object));
+        }
+        return next;
     }
 
 private:
     /// The precondition is the last look before the delete: a touch that came first makes it fail.
     plan reap() const { return {.actions = {remove_request(resource::claim, claim_, remove_if::unchanged)}}; }
 
-    plan stop_sandbox(plan next) const {
-        if (const k8s::deployment* running = seen_.objects.deployment; is_in_place(running, claim_)) {
-            next.actions.emplace_back(remove_request(resource::deployment, *running, remove_if::same_object));
+    /// A touch during the promotion still keeps the sandbox. If the promotion fails, the one at the end makes up for it.
+    plan promote_and_reap() const {
+        const std::string& target = claim_.spec.target_path;
+        const auto volume = volume_of(seen_);
+        if (!volume || target.empty() || !claim_.ever_bound() || !claim_.written_by_operator() || check_paths(claim_.spec)) return reap();
+        if (!memory_.attempt) {
+            return {.actions = {volume_request{*volume, job::promote{work_of(claim_), job::occasion::forced}, now_}}};
         }
+        const claim_status status = with_sync(claim_.status, *memory_.attempt, target);
+        plan next = status == claim_.status || memory_.rejection ? reap() : write(status);
+        if (memory_.attempt->made()) next.notices = notices_of(*memory_.attempt, work_of(claim_), volume->namespace_);
         return next;
+    }
+
+    verdict mount_fault() const {
+        const claim_mount* mount = claim_.spec.configured_mount();
+        if (memory_.inspected == volume_outcome::unsafe_path) {
+            return refusal{reason::invalid_mount, directory_of(claim_) + " is now reached through a symbolic link or a file"};
+        }
+        if (memory_.inspected != volume_outcome::missing || !mount || !mount->must_exist) return std::nullopt;
+        return refusal{reason::mount_not_found, mount->path + " no longer exists"};
+    }
+
+    /// The kubelet follows links each time that it starts a container. Only the daemon can write above a scratch
+    /// directory, so that one is looked at when the claim is, and has no timer.
+    void watch_mount(const blueprint& wanted, plan& next) const {
+        const auto volume = volume_of(seen_);
+        const bool shared = claim_.spec.shared_mount() != nullptr;
+        if (!volume || !wanted.place || !wanted.place->prepared || !seen_.objects.deployment || !(shared || claim_.ever_bound())) return;
+        const instant due = memory_.inspected_at + (shared ? mount_recheck_interval : std::chrono::seconds(1));
+        if (now_ >= due) {
+            next.actions.emplace_back(volume_request{*volume, job::inspect{directory_of(claim_)}, now_});
+        } else if (shared) {
+            next.wake_at = std::min(next.wake_at, due);
+        }
     }
 
     plan write(const claim_status& status) const {
@@ -60,13 +101,13 @@ private:
         claim_status status = claim_.status;
         status.release_at.reset();
         keep_stamp_current(status, now_, limits_);
-        return stop_sandbox(write(status));
+        return stop_sandbox(seen_, write(status));
     }
 
     plan fail(const refusal& cause) const {
         claim_status status = status_in(claim_phase::failed, cause);
         status.release_at.reset();
-        plan next = stop_sandbox(write(status));
+        plan next = stop_sandbox(seen_, write(status));
         next.notices.push_back(notice_of(resource::claim, claim_, cause));
         return next;
     }
@@ -82,16 +123,17 @@ private:
                      fmt::format("the sandbox was not ready after {} ({}): {}", waited, last.reason, last.message)});
     }
 
-    plan waiting() const {
+    plan waiting(const blueprint& wanted) const {
         const session_standing standing = standing_of(claim_, seen_.session, limits_);
         if (standing.duplicate) return reap();
-        plan next = write(status_in(claim_phase::queued, standing.held_back.value_or(ceiling_reached(*seen_.runtime))));
+        const refusal cause = standing.held_back.value_or(ceiling_reached(*seen_.runtime));
+        plan next = write(placed(status_in(claim_phase::queued, cause), wanted));
         next.wake_at = std::min(next.wake_at, now_ + queue_recheck_interval);
         return next;
     }
 
     plan admitted(const blueprint& wanted) const {
-        construction work = build_sandbox(seen_, wanted);
+        construction work = build_sandbox(seen_, wanted, now_);
         const bool built = work.actions.empty();
         const bool bound = is_serving(claim_, seen_.objects) && (built || claim_.ever_bound());
 
@@ -103,12 +145,16 @@ private:
         if (!cause || is_final(cause->why))
             cause = refusal{reason::starting, "waiting for the sandbox's pod to be ready"};
 
-        claim_status status = bound ? bound_status() : status_in(claim_phase::pending, *cause);
+        claim_status status = placed(bound ? bound_status() : status_in(claim_phase::pending, *cause), wanted);
         status.sandbox_name = sandbox_name_of(claim_.metadata.name);
-        if (wanted.place) status.volume_sub_path = wanted.place->sub_path;
 
         // The status goes first: it is what makes the slot count after a restart.
         plan next = write(status);
+        if (claim_.spec.configured_mount() && !claim_.holds_slot()) {
+            // One at a time, so that of two claims whose directories overlap, the second sees the first.
+            next.lock = "mounts/" + claim_.metadata.namespace_;
+            return next;
+        }
         const bool news = !bound && claim_.ready().reason != name_of(cause->why);
         // Waiting for a shared object that this plan creates is no cause for a warning.
         const bool routine = !news || cause->why == reason::starting || (!work.lock.empty() && !memory_.setback);
@@ -120,7 +166,25 @@ private:
     }
 
     static bool is_final(reason why) {
-        return why == reason::objects_rejected || why == reason::invalid_mount || why == reason::invalid_class;
+        return why == reason::objects_rejected || why == reason::invalid_mount || why == reason::mount_not_found || why == reason::invalid_class;
+    }
+
+    claim_status placed(claim_status status, const blueprint& wanted) const {
+        if (!wanted.place) return status;
+        status.volume_sub_path = wanted.place->sub_path;
+        status.workspace = seen_.workspace->metadata.name;
+        return status;
+    }
+
+    void note_provenance(claim_status& status) const {
+        if (!claim_.spec.needs_proof() || !seen_.proof || holds(status.conditions, condition_type::provenance)) return;
+        if (proves(seen_.proof, claim_)) {
+            set_condition(status, condition_type::provenance, true, condition_reason::written_by_operator,
+                          "only the daemon could have created this claim", now_);
+        } else if (claim_.ever_bound()) {
+            set_condition(status, condition_type::provenance, true, condition_reason::bound_before_policy,
+                          "the claim is older than the admission policy, so its work is not promoted", now_);
+        }
     }
 
     claim_status bound_status() const {
@@ -131,12 +195,10 @@ private:
 
     claim_status status_in(claim_phase phase, const refusal& cause) const {
         claim_status status = in_phase(claim_.status, phase, cause, now_, limits_);
+        note_provenance(status);
         if (!seen_.runtime || holds(status.conditions, condition_type::declared)) return status;
         const auto declared = declared_spec(*seen_.runtime, seen_.registry, claim_.spec.session_id, claim_.spec.handle);
-        if (declared && matches_declared(claim_.spec, *declared)) {
-            set_condition(status, condition_type::declared, true, "MatchedRegistry",
-                          "the claim is what its ToolRegistry declared", now_);
-        }
+        if (declared && matches_declared(claim_.spec, *declared)) mark_declared(status, now_);
         return status;
     }
 

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <sandboxclaim/machine/plan.hpp>
+#include <sandboxclaim/machine/sync_status.hpp>
 #include <sandboxclaim/model/decode_object.hpp>
 #include <sandboxclaim/policy/readiness.hpp>
 
 #include <memory>
+#include <optional>
+#include <utility>
 #include <variant>
 
 namespace sandboxclaim {
@@ -16,20 +19,64 @@ struct reconcile_memory {
     verdict setback{};
     /// A Deployment that has the sandbox's name and lacks the label that we watch by.
     std::shared_ptr<const k8s::deployment> unwatched_deployment{};
+    /// The API server's words, if it refused the last write.
+    std::optional<std::string> rejection{};
 
-    void record(const action& done, const cluster_reply& reply) {
+    /// The last look at the mounted directory.
+    instant inspected_at = instant::min();
+    volume_outcome inspected{};
+
+    /// When the claim was first seen to have ended. After an outage that is later than its end.
+    std::optional<instant> ended_at{};
+    /// The promotion before a reap or, once the claim has ended, the last job on its directory.
+    std::optional<sync_attempt> attempt{};
+    int attempts{};
+    bool pod_outlived_attempt{};
+    bool ended_record_exists{};
+
+    /// Comes before each step.
+    void notice_claim(const sandbox_claim& claim, instant now) {
+        if (ended_at) return;
+        if (!claim.live()) ended_at = now;
+        // A use since the promotion may have changed the files.
+        const std::pair present{claim.status.last_used_at, claim.status.release_at};
+        if (std::exchange(deadlines_, present) == present && !ended_at) return;
+        attempt.reset();
+        attempts = 0;
+    }
+
+    void record(const action& done, const action_reply& reply) {
         confirmed.record(done, reply);
-        if (std::holds_alternative<prepare_scratch>(done)) record_preparation(reply);
+        if (const auto* request = std::get_if<volume_request>(&done)) record_job(*request, reply);
         const auto* request = std::get_if<cluster_request>(&done);
-        if (request && request->key.type != resource::claim) record_write(*request, reply);
+        if (!request) return;
+        rejection = reply.result == outcome::rejected ? std::optional(reply.message) : std::nullopt;
+        const resource type = request->key.type;
+        if (type == resource::ended_record) ended_record_exists = reply.result == outcome::already_exists;
+        if (type != resource::claim && type != resource::ended_record) record_write(*request, reply);
     }
 
 private:
-    void record_preparation(const cluster_reply& reply) {
+    void record_job(const volume_request& request, const action_reply& reply) {
+        if (std::holds_alternative<job::prepare>(request.job)) {
+            record_preparation(reply.files);
+        } else if (std::holds_alternative<job::inspect>(request.job)) {
+            inspected_at = reply.at;
+            inspected = reply.files.result;
+        } else {
+            attempt = {reply.files, reply.at};
+            ++attempts;
+            const auto* promoted = std::get_if<job::promote>(&request.job);
+            pod_outlived_attempt = promoted && promoted->when == job::occasion::ending;
+        }
+    }
+
+    void record_preparation(const volume_reply& reply) {
         setback.reset();
-        if (reply.result == outcome::ok) return;
-        setback = refusal{reply.result == outcome::rejected ? reason::invalid_mount : reason::waiting_for_storage,
-                          "the workspace directory cannot be prepared: " + reply.message};
+        if (reply.ok()) return;
+        reason why = reply.result == volume_outcome::missing ? reason::mount_not_found : reason::waiting_for_storage;
+        if (reply.result == volume_outcome::unsafe_path) why = reason::invalid_mount;
+        setback = refusal{why, "the workspace directory cannot be prepared: " + reply.message};
     }
 
     void record_write(const cluster_request& request, const cluster_reply& reply) {
@@ -46,6 +93,8 @@ private:
         if (reply.result != outcome::already_exists || reply.body.empty()) return;
         if (auto found = decode_object<k8s::deployment>(reply.body); !is_managed(*found)) unwatched_deployment = found;
     }
+
+    std::pair<std::optional<instant>, std::optional<instant>> deadlines_;
 };
 
 }  // namespace sandboxclaim

@@ -25,18 +25,8 @@ public:
     void record(const action& done, const cluster_reply& reply) { talk_.record(done, reply); }
 
     plan step(const call_observation& seen, instant now) const {
-        if (auto refused = talk_.screen(seen)) return std::move(*refused);
-        const std::string named = to_string(claim_key());
-        if (!seen.claim) return talk_.refuse(seen, {reason::unknown_sandbox, named + " does not exist"}, {claim_key()});
-
+        if (auto refused = talk_.screen_for_claim(seen, claim_key())) return std::move(*refused);
         const sandbox_claim& claim = *seen.claim;
-        if (claim.runtime_key() != talk_.runtime_key()) {
-            return talk_.refuse(seen, {reason::wrong_caller, named + " belongs to another runtime"});
-        }
-        if (!claim.live()) {
-            const std::string how = claim.deleting() ? " is being deleted" : " has failed: " + claim.ready().message;
-            return talk_.refuse(seen, {reason::sandbox_ended, named + how});
-        }
         plan next = renewal(claim, now, settings_of(seen.runtime));
         next.reply = no_content();
         return talk_.in_turn(std::move(next), claim.spec.session_id);

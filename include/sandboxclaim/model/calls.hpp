@@ -1,11 +1,13 @@
 #pragma once
 
+#include <sandboxclaim/core/paths.hpp>
 #include <sandboxclaim/core/result.hpp>
 #include <sandboxclaim/model/claim.hpp>
 #include <sandboxclaim/model/http.hpp>
 
 #include <boost/json/parse.hpp>
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -43,8 +45,9 @@ struct acquired {
     std::string uid{};
     std::optional<bool> created{};
     string_map addresses{};
+    std::optional<declared_mount> mount{};
 };
-BOOST_DESCRIBE_STRUCT(acquired, (), (name, uid, created, addresses))
+BOOST_DESCRIBE_STRUCT(acquired, (), (name, uid, created, addresses, mount))
 
 struct touch_call {
     std::string agent_runtime{};
@@ -52,6 +55,22 @@ struct touch_call {
     std::string claim{};
 };
 BOOST_DESCRIBE_STRUCT(touch_call, (), (agent_runtime))
+
+struct sync_call : touch_call {};
+BOOST_DESCRIBE_STRUCT(sync_call, (touch_call), ())
+
+/// A call under `/v1/versions/`. Its target is its ticket's.
+struct versions_call {
+    /// From the path.
+    std::string operation{};
+    /// A version, or the name of kept work.
+    std::string version{};
+    /// Where a read goes on from, as the last parcel gave it.
+    std::string cursor{};
+    /// The body of a write.
+    std::string parcel{};
+};
+BOOST_DESCRIBE_STRUCT(versions_call, (), (version, cursor))
 
 struct release_call {
     static constexpr bool plain_camel_case = true;
@@ -65,7 +84,7 @@ struct release_call {
 };
 BOOST_DESCRIBE_STRUCT(release_call, (), (agent_runtime, session_id, handle, cancel, immediate))
 
-using api_call = std::variant<acquire_call, touch_call, release_call>;
+using api_call = std::variant<acquire_call, touch_call, sync_call, release_call, versions_call>;
 
 namespace detail {
 
@@ -101,6 +120,12 @@ inline verdict check_fields(const mount_declaration& declared) {
         if (!mount.role.empty() && !is_dns_label(mount.role)) {
             return refusal{reason::invalid_request, "declaration.mounts.0.role: must be a lower-case DNS label"};
         }
+        const bool built_in = mount.role.empty() || mount.role == scratch_role || mount.role == session_role;
+        if (built_in ? mount.role == session_role && !mount.id.empty() : !is_plain_name(mount.id) || mount.id.size() > max_name_length) {
+            return refusal{reason::invalid_request,
+                           built_in ? "declaration.mounts.0.id: role session takes none"
+                                    : "declaration.mounts.0.id: must be one path segment of at most 253 bytes, and not '.' or '..'"};
+        }
     }
     if (declared.replaces_session.empty()) return std::nullopt;
     return check_session_id("declaration.replacesSession", declared.replaces_session);
@@ -115,9 +140,18 @@ inline verdict check_fields(const acquire_call& call) {
                             "requestedBy: subject and agent may each have at most 253 bytes");
 }
 
+inline verdict check_fields(const versions_call& call) {
+    const bool names_one = call.operation == "restore" || call.operation == "delete" || call.operation == "read";
+    return malformed_unless(!names_one || (is_plain_name(call.version) && !call.version.starts_with('.')),
+                            "version: must be a version, or the name of kept work");
+}
+
 template <class Call>
 result<api_call> parse_body(const api_request& request, Call call) {
     if (request.method != "POST") return refusal{reason::method_not_allowed, "this route takes only POST"};
+    if constexpr (std::same_as<Call, versions_call>) {
+        if (request.path == parcel_route) return api_call(versions_call{.operation = call.operation, .parcel = request.body});
+    }
     if (request.body.size() > max_request_body_bytes) {
         return refusal{reason::request_too_large, fmt::format("the body is over {} bytes", max_request_body_bytes)};
     }
@@ -132,14 +166,20 @@ result<api_call> parse_body(const api_request& request, Call call) {
     decoder reader(decoder::unknown_fields::refuse);
     reader.read_fields(body.get_object(), call);
     if (!reader.fault().empty()) return refusal{reason::invalid_request, reader.fault()};
-    if (!is_object_name(call.agent_runtime)) {
-        return refusal{reason::invalid_request, "agentRuntime: must be the name of an AgentRuntime"};
+    if constexpr (!std::same_as<Call, versions_call>) {
+        if (!is_object_name(call.agent_runtime)) {
+            return refusal{reason::invalid_request, "agentRuntime: must be the name of an AgentRuntime"};
+        }
     }
     if (auto bad = check_fields(call)) return *bad;
     return api_call(std::move(call));
 }
 
 }  // namespace detail
+
+inline constexpr std::string_view versions_root = "/v1/versions/";
+/// In the order of `job::version_operation`.
+inline constexpr auto version_routes = std::to_array<std::string_view>({"list", "restore", "delete", "read", "write", "import"});
 
 /// Routes a request and checks everything that can be checked without the cluster.
 inline result<api_call> parse_call(const api_request& request) {
@@ -150,8 +190,14 @@ inline result<api_call> parse_call(const api_request& request) {
         if (route == "release") return detail::parse_body(request, release_call{});
         const std::string claim(detail::take(route, route.find('/')));
         if (route == "/touch") return detail::parse_body(request, touch_call{.claim = claim});
+        if (route == "/sync") return detail::parse_body(request, sync_call{{.claim = claim}});
     }
-    return refusal{reason::unknown_route, "the routes are /v1/sandboxes/ followed by acquire, release or {name}/touch"};
+    for (const std::string_view operation : version_routes) {
+        if (request.path != fmt::format("{}{}", versions_root, operation)) continue;
+        return detail::parse_body(request, versions_call{.operation = std::string(operation)});
+    }
+    return refusal{reason::unknown_route,
+                   "the routes are /v1/sandboxes/ followed by acquire, release, {name}/touch or {name}/sync"};
 }
 
 }  // namespace sandboxclaim

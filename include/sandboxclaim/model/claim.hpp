@@ -81,6 +81,17 @@ struct claim_spec {
         if (!found && mount) found = &*mount;
         return found && !found->is_scratch() ? found : nullptr;
     }
+
+    /// Null unless the mount is of a configured role.
+    const claim_mount* configured_mount() const {
+        const claim_mount* found = shared_mount();
+        return found && found->role != session_role ? found : nullptr;
+    }
+
+    std::string_view role() const { return shared_mount() ? shared_mount()->role : scratch_role; }
+
+    /// Whether it reaches files that outlive it, which only the daemon may grant.
+    bool needs_proof() const { return shared_mount() || !target_path.empty(); }
 };
 BOOST_DESCRIBE_STRUCT(claim_spec, (),
                       (agent_runtime_ref, class_ref, session_id, handle, target_path, mounts, mount, connections,
@@ -95,7 +106,19 @@ inline constexpr std::string_view ready = "Ready";
 inline constexpr std::string_view ever_bound = "EverBound";
 /// The claim was seen to match its ToolRegistry's entry, so a later edit of the registry does not disown it.
 inline constexpr std::string_view declared = "Declared";
+inline constexpr std::string_view provenance = "ProvenanceVerified";
+/// The claim has ended, and its work has been promoted or put on record.
+inline constexpr std::string_view settled = "Settled";
 }  // namespace condition_type
+
+namespace condition_reason {
+inline constexpr std::string_view written_by_operator = "WrittenByOperator";
+inline constexpr std::string_view bound_before_policy = "BoundBeforePolicy";
+inline constexpr std::string_view work_kept = "WorkKept";
+}  // namespace condition_reason
+
+/// Holds a claim until its work is settled and its mount is on record.
+inline constexpr std::string_view work_finalizer = "omnia.altairalabs.ai/sandbox-work";
 
 struct claim_status {
     std::optional<claim_phase> phase{};
@@ -111,13 +134,15 @@ struct claim_status {
     std::optional<instant> last_synced_at{};
     std::string sync_error{};
     std::string volume_sub_path{};
+    /// Whose volume that is. The Workspace may be deleted before the last promotion.
+    std::string workspace{};
     std::vector<condition> conditions{};
 
     bool operator==(const claim_status&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(claim_status, (),
                       (phase, view_address, expires_at, addresses, sandbox_name, last_used_at, touch_interval_seconds,
-                       release_at, last_synced_version, last_synced_at, sync_error, volume_sub_path, conditions))
+                       release_at, last_synced_version, last_synced_at, sync_error, volume_sub_path, workspace, conditions))
 
 struct sandbox_claim : api_object {
     claim_spec spec{};
@@ -136,6 +161,17 @@ struct sandbox_claim : api_object {
     bool holds_slot() const { return live() && (is(claim_phase::pending) || is(claim_phase::bound)); }
     bool waits_for_slot() const { return live() && !holds_slot(); }
     bool ever_bound() const { return is(claim_phase::bound) || holds(status.conditions, condition_type::ever_bound); }
+
+    bool has_finalizer() const { return std::ranges::count(metadata.finalizers, work_finalizer) > 0; }
+    bool settled() const { return holds(status.conditions, condition_type::settled); }
+    /// It has ended, and its pod may still be writing or its work may still be on the way.
+    bool settling() const { return !live() && has_finalizer() && !settled(); }
+    bool written_by_operator() const { return has(condition_type::provenance, condition_reason::written_by_operator); }
+
+    bool has(std::string_view type, std::string_view reason_name) const {
+        const condition* found = find_condition(status.conditions, type);
+        return found && found->status == "True" && found->reason == reason_name;
+    }
 
     /// The reason and message behind the phase.
     condition ready() const {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <sandboxclaim/model/admission_policy.hpp>
 #include <sandboxclaim/model/claim.hpp>
+#include <sandboxclaim/model/ended_record.hpp>
+#include <sandboxclaim/model/version_request.hpp>
 #include <sandboxclaim/model/network.hpp>
 #include <sandboxclaim/model/registry.hpp>
 #include <sandboxclaim/model/runtime.hpp>
@@ -39,6 +42,10 @@ inline object_ptr decode_object(resource type, const json::object& from) {
         case resource::pod: return decode_object<k8s::pod>(from);
         case resource::service: return decode_object<k8s::service>(from);
         case resource::network_policy: return decode_object<k8s::network_policy>(from);
+        case resource::ended_record: return decode_object<ended_record>(from);
+        case resource::admission_policy: return decode_object<k8s::admission_policy>(from);
+        case resource::policy_binding: return decode_object<k8s::policy_binding>(from);
+        case resource::version_request: return decode_object<version_request>(from);
         default: return decode_object<api_object>(from);
     }
 }

@@ -7,10 +7,18 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 
 namespace sandboxclaim {
 
 inline constexpr std::size_t max_request_body_bytes = std::size_t{64} * 1024;
+
+/// The route that takes parcels has a limit of its own.
+inline constexpr std::string_view parcel_route = "/v1/versions/write";
+inline constexpr std::size_t max_parcel_bytes = std::size_t{1024} * 1024;
+
+inline constexpr std::string_view delegation_header = "X-Omnia-Delegation";
+inline constexpr std::string_view ticket_header = "X-Sandboxclaim-Ticket";
 
 /// A call of the Sandbox API, as it came off the wire.
 struct api_request {
@@ -20,19 +28,26 @@ struct api_request {
     /// The whole `Authorization` header.
     std::string authorization{};
     std::string body{};
+    std::string delegation{};
+    /// `NAMESPACE/SECRET`, for the routes under `/v1/versions/`.
+    std::string ticket{};
 };
 
 struct api_reply {
     int status{};
-    /// JSON, or empty with status 204.
+    /// JSON or a parcel, or empty with status 204.
     std::string body{};
+    bool is_parcel{};
 
     bool operator==(const api_reply&) const = default;
 };
 
+inline boost::json::object to_json(const refusal& refused) {
+    return {{"reason", name_of(refused.why)}, {"message", refused.message}};
+}
+
 inline api_reply to_reply(const refusal& refused) {
-    return {http_status_of(refused.why), boost::json::serialize(boost::json::object{{"reason", name_of(refused.why)},
-                                                                                    {"message", refused.message}})};
+    return {http_status_of(refused.why), boost::json::serialize(to_json(refused))};
 }
 
 }  // namespace sandboxclaim

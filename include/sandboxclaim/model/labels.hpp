@@ -18,6 +18,7 @@ inline constexpr const char* sandbox_id = "omnia.altairalabs.ai/sandbox-id";
 inline constexpr const char* claim = "omnia.altairalabs.ai/sandbox-claim";
 inline constexpr const char* session = "omnia.altairalabs.ai/sandbox-session";
 inline constexpr const char* runtime = "omnia.altairalabs.ai/sandbox-agent-runtime";
+inline constexpr const char* ended = "omnia.altairalabs.ai/sandbox-ended";
 }  // namespace label
 
 namespace annotation {

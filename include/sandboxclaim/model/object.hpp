@@ -54,6 +54,18 @@ struct api_object {
 };
 BOOST_DESCRIBE_STRUCT(api_object, (), (metadata))
 
+/// The caller knows the kind from the object's key.
+template <std::derived_from<api_object> T>
+const T* as(const api_object* object) {
+    return static_cast<const T*>(object);
+}
+
+struct page_metadata {
+    std::string resource_version{};
+    std::string continue_{};
+};
+BOOST_DESCRIBE_STRUCT(page_metadata, (), (resource_version, continue_))
+
 struct name_reference {
     std::string name{};
 };

@@ -26,7 +26,9 @@ BOOST_DESCRIBE_STRUCT(registry_spec, (), (sandboxes))
 
 struct tool_registry : api_object {
     registry_spec spec{};
+    /// Whole, because most of it is the platform's and a write must keep that.
+    json::value status{};
 };
-BOOST_DESCRIBE_STRUCT(tool_registry, (api_object), (spec))
+BOOST_DESCRIBE_STRUCT(tool_registry, (api_object), (spec, status))
 
 }  // namespace sandboxclaim

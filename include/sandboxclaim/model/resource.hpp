@@ -22,8 +22,13 @@ enum class resource : std::uint8_t {
     service,
     network_policy,
     volume_claim,
+    ended_record,
+    admission_policy,
+    policy_binding,
+    version_request,
     event,
     token_review,
+    self_review,
 };
 
 struct resource_info {
@@ -48,8 +53,13 @@ inline constexpr auto resource_table = std::to_array<resource_info>({
     {resource::service, "v1", "Service", "services", true},
     {resource::network_policy, "networking.k8s.io/v1", "NetworkPolicy", "networkpolicies", true},
     {resource::volume_claim, "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true},
+    {resource::ended_record, "v1", "ConfigMap", "configmaps", true},
+    {resource::admission_policy, "admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", "validatingadmissionpolicies", false},
+    {resource::policy_binding, "admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", false},
+    {resource::version_request, own_api_version, "VersionRequest", "versionrequests", true},
     {resource::event, "v1", "Event", "events", true},
     {resource::token_review, "authentication.k8s.io/v1", "TokenReview", "tokenreviews", false},
+    {resource::self_review, "authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectreviews", false},
 });
 
 constexpr const resource_info& info_of(resource type) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/model/mount_role.hpp>
 #include <sandboxclaim/model/runtime.hpp>
 
 #include <optional>
@@ -21,8 +22,9 @@ struct workspace_spec {
     name_reference namespace_{};
     pod_identity runtime{};
     std::optional<workspace_storage> storage{};
+    std::vector<mount_role> sandbox_mount_roles{};
 };
-BOOST_DESCRIBE_STRUCT(workspace_spec, (), (namespace_, runtime, storage))
+BOOST_DESCRIBE_STRUCT(workspace_spec, (), (namespace_, runtime, storage, sandbox_mount_roles))
 
 /// A Workspace: the cluster-scoped owner of one namespace and its content volume.
 struct team_workspace : api_object {

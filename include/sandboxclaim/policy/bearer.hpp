@@ -35,6 +35,16 @@ struct token_review {
 };
 BOOST_DESCRIBE_STRUCT(token_review, (), (status))
 
+struct self_review_status {
+    reviewed_user user_info{};
+};
+BOOST_DESCRIBE_STRUCT(self_review_status, (), (user_info))
+
+struct self_review {
+    self_review_status status{};
+};
+BOOST_DESCRIBE_STRUCT(self_review, (), (status))
+
 inline result<std::string> bearer_token(std::string_view header) {
     const bool bearer = std::ranges::equal(detail::take(header, 7), std::string_view("BEARER "), {}, detail::to_upper);
     detail::take(header, header.find_first_not_of(' '));
@@ -44,20 +54,22 @@ inline result<std::string> bearer_token(std::string_view header) {
     return refusal{reason::unauthenticated, "the Authorization header must be \"Bearer\" and a ServiceAccount token"};
 }
 
+inline std::optional<service_account> account_named(std::string_view user) {
+    constexpr std::string_view prefix = "system:serviceaccount:";
+    const bool prefixed = detail::take(user, prefix.size()) == prefix;
+    const std::string_view namespace_ = detail::take(user, user.find(':'));
+    if (!prefixed || detail::take(user, 1).empty() || !is_dns_label(namespace_)) return std::nullopt;
+    return service_account{std::string(namespace_), std::string(user)};
+}
+
 /// The server's own explanation is not passed on, because it may quote the token.
 inline result<service_account> account_of(const token_review& review) {
     if (!review.status.authenticated || std::ranges::count(review.status.audiences, api_audience) == 0) {
         return refusal{reason::unauthenticated,
                        fmt::format("the token is invalid, has expired, or is not for the audience {}", api_audience)};
     }
-    constexpr std::string_view prefix = "system:serviceaccount:";
-    std::string_view name = review.status.user.username;
-    const bool prefixed = detail::take(name, prefix.size()) == prefix;
-    const std::string_view namespace_ = detail::take(name, name.find(':'));
-    if (!prefixed || detail::take(name, 1).empty() || !is_dns_label(namespace_)) {
-        return refusal{reason::wrong_caller, "the token is not a ServiceAccount's"};
-    }
-    return service_account{std::string(namespace_), std::string(name)};
+    if (auto account = account_named(review.status.user.username)) return std::move(*account);
+    return refusal{reason::wrong_caller, "the token is not a ServiceAccount's"};
 }
 
 /// The `exp` of a JWT, unverified. It only ever shortens the time for which a review is reused.

@@ -24,10 +24,14 @@ inline verdict check_claim(const sandbox_claim& claim) {
     return std::nullopt;
 }
 
+/// The role that a class must list. A session workspace passes for scratch.
+inline std::string_view offered_role(const claim_spec& claim) {
+    return claim.configured_mount() ? claim.role() : scratch_role;
+}
+
 /// The access that a class gives a claim's mount; nothing when it does not offer the role.
 inline std::optional<mount_access> access_of(const claim_spec& claim, const class_spec& offered) {
-    const claim_mount* mount = claim.shared_mount();
-    const std::string_view role = mount && mount->role != session_role ? mount->role : scratch_role;
+    const std::string_view role = offered_role(claim);
     if (offered.mounts.empty() && role == scratch_role) return mount_access::read_write;
     const auto found = std::ranges::find(offered.mounts, role, &class_mount::role);
     return found == offered.mounts.end() ? std::nullopt : std::optional(found->access);
@@ -36,16 +40,15 @@ inline std::optional<mount_access> access_of(const claim_spec& claim, const clas
 /// Whether the class can give the claim all that it asks for.
 inline verdict check_fit(const claim_spec& claim, const sandbox_class& offered) {
     const std::string named = to_string(offered.key());
-    const claim_mount* mount = claim.shared_mount();
     const bool has_workspace = offered.spec.filesystem.workspace.has_value();
-    if (!has_workspace && (mount || !claim.target_path.empty())) {
+    if (!has_workspace && claim.needs_proof()) {
         return refusal{reason::workspace_not_supported,
                        named + " has no filesystem.workspace, which a mount or a targetPath needs"};
     }
     if (has_workspace && !access_of(claim, offered.spec)) {
         return refusal{reason::mount_not_permitted,
                        fmt::format("{} does not list role {} in its mounts", named,
-                                   mount && mount->role != session_role ? mount->role : scratch_role)};
+                                   offered_role(claim))};
     }
     for (const class_connection& wanted : offered.spec.connections) {
         if (!wanted.required || std::ranges::count(claim.connections, wanted.role, &connection_binding::role) > 0) {
@@ -58,14 +61,9 @@ inline verdict check_fit(const claim_spec& claim, const sandbox_class& offered) 
 }
 
 /// A sandbox never runs without something that its claim asked for.
-inline verdict check_grants(const claim_spec& claim) {
-    if (const claim_mount* mount = claim.shared_mount()) {
-        return refusal{reason::mount_not_granted, "this version mounts only scratch, not role " + mount->role};
-    }
-    if (!claim.connections.empty())
-        return refusal{reason::connections_not_granted, "this version binds no Connections"};
-    if (claim.target_path.empty()) return std::nullopt;
-    return refusal{reason::target_path_not_granted, "this version does not promote work to a targetPath"};
+inline verdict check_connections(const claim_spec& claim) {
+    if (claim.connections.empty()) return std::nullopt;
+    return refusal{reason::connections_not_granted, "this version binds no Connections"};
 }
 
 }  // namespace sandboxclaim

@@ -3,6 +3,7 @@
 #include <sandboxclaim/core/result.hpp>
 #include <sandboxclaim/model/registry.hpp>
 #include <sandboxclaim/model/runtime.hpp>
+#include <sandboxclaim/policy/mount_roles.hpp>
 
 #include <algorithm>
 #include <string>
@@ -21,6 +22,9 @@ inline result<claim_spec> declared_spec(const agent_runtime& runtime, const tool
     if (!registry->defect.empty()) return unknown(*key, "cannot be read: " + registry->defect);
     const registry_sandbox* entry = find_named(registry->spec.sandboxes, sandbox_of_handle(handle));
     if (!entry) return unknown(*key, fmt::format("declares no sandbox named {}", sandbox_of_handle(handle)));
+    if (const std::string fault = entry->target_path.empty() ? "" : path_fault(entry->target_path); !fault.empty()) {
+        return refusal{reason::invalid_mount, fmt::format("{}: the targetPath of sandbox {} {}", to_string(*key), entry->name, fault)};
+    }
 
     claim_spec spec{.agent_runtime_ref = {runtime.metadata.name},
                     .class_ref = entry->class_,
@@ -38,13 +42,32 @@ inline result<claim_spec> declared_spec(const agent_runtime& runtime, const tool
     return spec;
 }
 
+/// The same role, id and directory and, for a configured role, the same user.
+inline bool same_mount(const claim_spec& one, const claim_spec& other) {
+    const claim_mount* left = one.configured_mount();
+    const claim_mount* right = other.configured_mount();
+    if (one.role() != other.role()) return false;
+    return !left || (left->id == right->id && left->path == right->path && one.declared_by == other.declared_by);
+}
+
 /// Whether a claim gives its handle what the registry would.
 inline bool matches_declared(const claim_spec& found, const claim_spec& declared) {
-    const auto mount_of = [](const claim_spec& spec) {
-        return spec.shared_mount() ? *spec.shared_mount() : claim_mount{};
-    };
     return found.class_ref == declared.class_ref && found.target_path == declared.target_path &&
-           mount_of(found) == mount_of(declared);
+           same_mount(found, declared);
+}
+
+/// What is wrong with the sandboxes that a registry declares; empty when nothing is.
+inline std::string registry_fault(const tool_registry& registry) {
+    for (const registry_sandbox& entry : registry.spec.sandboxes) {
+        if (entry.target_path.empty()) continue;
+        if (const std::string fault = path_fault(entry.target_path); !fault.empty()) {
+            return fmt::format("the targetPath of sandbox {} {}", entry.name, fault);
+        }
+        if (entry.max_instances > 1) {
+            return fmt::format("sandbox {} has a targetPath, so its maxInstances is taken as 1", entry.name);
+        }
+    }
+    return {};
 }
 
 }  // namespace sandboxclaim

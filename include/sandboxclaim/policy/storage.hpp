@@ -2,6 +2,7 @@
 
 #include <sandboxclaim/core/result.hpp>
 #include <sandboxclaim/model/workspace.hpp>
+#include <sandboxclaim/policy/mount_roles.hpp>
 #include <sandboxclaim/policy/settings.hpp>
 
 #include <string>
@@ -34,24 +35,77 @@ inline verdict check_storage(const std::string& namespace_, const team_workspace
     return workspace->storage() ? verdict() : none(named + " does not enable spec.storage");
 }
 
+inline refusal no_volume_port(std::string_view wanted, reason why = reason::no_workspace_storage) {
+    return {why, fmt::format("{} needs the daemon to have --workspace-content-path", wanted)};
+}
+
+/// Anything beyond plain scratch takes file work.
+inline verdict check_volume_port(const claim_spec& claim, const installation& install) {
+    if (install.has_volume_port || !claim.needs_proof()) return std::nullopt;
+    const claim_mount* mount = claim.shared_mount();
+    if (!mount) return no_volume_port("a targetPath");
+    if (mount->role == session_role) return no_volume_port("a session workspace", reason::session_workspace_unavailable);
+    return no_volume_port("role " + mount->role);
+}
+
+/// The directory that a claim mounts, relative to the workspace's content. It follows from the spec alone.
+inline std::string directory_of(const sandbox_claim& claim) {
+    const claim_spec& spec = claim.spec;
+    const claim_mount* mount = spec.shared_mount();
+    if (!mount) return fmt::format("{}/{}", scratch_folder, claim.metadata.name);
+    if (mount->role != session_role) return mount->path;
+    return fmt::format("{}/{}/{}/{}", sessions_folder, spec.agent_runtime_ref.name, spec.session_id, spec.handle);
+}
+
+/// The schema checks these too, but a claim may be older than the schema.
+inline verdict check_paths(const claim_spec& claim) {
+    const auto invalid = [](std::string problem) { return refusal{reason::invalid_mount, std::move(problem)}; };
+    const std::string& target = claim.target_path;
+    if (const std::string fault = target.empty() ? "" : path_fault(target); !fault.empty()) {
+        return refusal{reason::invalid_claim, "spec.targetPath " + fault};
+    }
+    const claim_mount* mount = claim.shared_mount();
+    if (!mount) return std::nullopt;
+    if (mount->role == session_role) {
+        return is_handle(claim.handle) ? verdict() : invalid("a session workspace needs spec.handle");
+    }
+    if (const std::string fault = path_fault(mount->path); !fault.empty()) return invalid("the mount's path " + fault);
+    if (!is_within(target, mount->path)) return std::nullopt;
+    return invalid(fmt::format("{} holds the claim's own target, whose versions no sandbox may write", mount->path));
+}
+
 /// Works the place out afresh, and refuses a recorded one that this claim could not have been given.
 inline result<workspace_place> place_workspace(const sandbox_claim& claim, const team_workspace& workspace,
-                                               const settings& install, bool can_prepare) {
+                                               const installation& install) {
     const std::string root =
-        install.content_scoped ? "" : fmt::format("{}/{}/", workspace.metadata.name, claim.metadata.namespace_);
-    const std::string prepared = root + "sandboxes/" + claim.metadata.name;
-    // With nobody to set an earlier claim's files aside, the directory's name has to be unique.
-    const std::string unprepared = prepared + "." + claim.sandbox_id();
+        install.chosen.content_scoped ? "" : fmt::format("{}/{}/", workspace.metadata.name, claim.metadata.namespace_);
+    const std::string prepared = root + directory_of(claim);
+    // With nobody to set an earlier claim's files aside, a scratch directory's name has to be unique.
+    const std::string unprepared = claim.spec.needs_proof() ? prepared : prepared + "." + claim.sandbox_id();
 
     const std::string& recorded = claim.status.volume_sub_path;
     if (!recorded.empty() && recorded != prepared && recorded != unprepared) {
-        return refusal{reason::invalid_mount,
-                       fmt::format("status.volumeSubPath is {}, and this claim's directory is {}",
-                                   abridge(recorded, max_name_length), prepared)};
+        return refusal{reason::invalid_mount, fmt::format("status.volumeSubPath is {}, and this claim's directory is {}",
+                                                          abridge(recorded, max_name_length), prepared)};
     }
-    const std::string& fresh = can_prepare ? prepared : unprepared;
+    if (const std::string& first = claim.status.workspace; !first.empty() && first != workspace.metadata.name) {
+        return refusal{reason::invalid_mount, fmt::format("the claim's files are in Workspace {}, and its namespace "
+                                                          "is now that of {}",
+                                                          abridge(first, max_name_length), workspace.metadata.name)};
+    }
+    const std::string& fresh = install.has_volume_port ? prepared : unprepared;
     const std::string& chosen = recorded.empty() ? fresh : recorded;
-    return workspace_place{content_volume_key(workspace).name, chosen, can_prepare && chosen == prepared};
+    return workspace_place{content_volume_key(workspace).name, chosen, install.has_volume_port && chosen == prepared};
+}
+
+inline work_record work_of(const sandbox_claim& claim) {
+    return {.claim = claim.metadata.name,
+            .sandbox_id = claim.sandbox_id(),
+            .directory = directory_of(claim),
+            .target = claim.spec.target_path,
+            .agent_runtime = claim.spec.agent_runtime_ref.name,
+            .session = claim.spec.session_id,
+            .requested_by = claim.spec.requested_by};
 }
 
 }  // namespace sandboxclaim

@@ -13,7 +13,7 @@
 
 namespace sandboxclaim {
 
-enum class verb : std::uint8_t { get, list, create, update, update_status, remove };
+enum class verb : std::uint8_t { get, list, create, update, update_status, patch, remove };
 
 inline constexpr int list_page_size = 500;
 
@@ -21,7 +21,7 @@ struct cluster_request {
     verb action{};
     /// A create posts to the key's collection; its name is empty when the server picks one.
     object_key key{};
-    /// The object to write or, for `remove`, the DeleteOptions.
+    /// The object to write, a JSON merge patch or, for `remove`, the DeleteOptions.
     boost::json::object body{};
     /// For `list`, which asks for `list_page_size` objects at a time.
     std::string label_selector{};

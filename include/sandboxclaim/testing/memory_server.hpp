@@ -15,6 +15,9 @@
 
 namespace sandboxclaim::testing {
 
+/// Whom the server takes every client for.
+inline constexpr const char* daemon_user = "system:serviceaccount:sandboxclaim-system:sandboxclaim";
+
 /// One stored write. An empty object means that there was none, or that there is none now.
 struct change {
     object_key key;
@@ -40,12 +43,18 @@ public:
 
     cluster_reply handle(const cluster_request& request) {
         if (request.action == verb::list) return list(request);
+        if (request.key.type == resource::self_review) return {outcome::ok, encode(self_review{{{daemon_user}}}).as_object()};
         if (request.action == verb::create) {
             return request.key.type == resource::token_review ? review(request.body) : create(request);
         }
         const auto found = objects_.find(request.key);
         if (found == objects_.end()) return {outcome::not_found, {}, to_string(request.key) + " not found"};
         if (request.action == verb::get) return {outcome::ok, found->second};
+        if (request.action == verb::patch) {
+            json::object merged = found->second;
+            merge_patch(merged, request.body);
+            return update({verb::update, request.key, std::move(merged)}, found->second);
+        }
         return request.action == verb::remove ? remove(request, found->second) : update(request, found->second);
     }
 

@@ -3,7 +3,9 @@
 #include <sandboxclaim/engine/engine.hpp>
 #include <sandboxclaim/testing/memory_cluster.hpp>
 #include <sandboxclaim/testing/memory_collector.hpp>
+#include <sandboxclaim/testing/memory_crypto.hpp>
 #include <sandboxclaim/testing/memory_node.hpp>
+#include <sandboxclaim/testing/memory_sessions.hpp>
 #include <sandboxclaim/testing/memory_volume.hpp>
 
 #include <functional>
@@ -29,17 +31,26 @@ struct test_bed {
     memory_collector collector{server, clock};
     memory_node node{server, clock};
     memory_volume volume{clock};
+    memory_crypto crypto{clock};
+    memory_sessions sessions{clock};
 
     /// These take effect at the next `start`.
     settings install;
     bool with_volume = true;
+    bool with_sessions = false;
     log_sink log;
 
     std::unique_ptr<engine> daemon;
 
+    /// The chart's admission policy and its binding, made now. The server does not enforce them.
+    void install_policy(const std::string& name = "claims") {
+        server.apply(manifest(resource::admission_policy, {.name = name}, encode(claim_policy_spec(daemon_user))));
+        server.apply(manifest(resource::policy_binding, {.name = name}, encode(k8s::policy_binding_spec{name, {"Deny"}})));
+    }
+
     /// Starts the engine. One that is running stops dead first, as in a crash.
     void start() {
-        daemon = std::make_unique<engine>(cluster, with_volume ? &volume : nullptr, clock, install, log);
+        daemon = std::make_unique<engine>(ports{cluster, clock, with_volume ? &volume : nullptr, &crypto, with_sessions ? &sessions : nullptr, log}, install);
         daemon->start();
     }
 
@@ -53,8 +64,8 @@ struct test_bed {
     }
 
     /// `route` follows `/v1/sandboxes/`.
-    std::shared_ptr<open_call> call(const service_account& caller, const std::string& route, const json::object& body) {
-        return call({"POST", "/v1/sandboxes/" + route, "Bearer " + server.issue_token(caller), json::serialize(body)});
+    std::shared_ptr<open_call> call(const service_account& caller, const std::string& route, const json::object& body, const std::string& delegation_token = {}) {
+        return call({"POST", "/v1/sandboxes/" + route, "Bearer " + server.issue_token(caller), json::serialize(body), delegation_token});
     }
 };
 
