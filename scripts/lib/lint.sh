@@ -28,14 +28,23 @@ lint_chart() {
   helm lint --strict --quiet manifests/chart
 }
 
+# Takes a name and source files. Clang's analyzer looks into the files that a "UnifiedSource" includes.
+write_unit() {
+  printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "${@:2}" >"$lint_build/UnifiedSource-$1.cpp"
+}
+
+# Most of clang-tidy's time goes into other people's headers, so it reads our files as a few large units.
 lint_tidy() {
+  local files flags
   need_test_toolchain
   apt_install clang-tidy-19
-  # Clang cannot read the headers that g++ precompiles.
-  configure "$lint_build" -Dtests=true -Dbuildtype=debug -Db_pch=false
-  ninja -C "$lint_build" build.ninja >/dev/null
-  # Headers are checked through the files that include them. The largest files go first, to keep every core busy.
-  sources -o -name '*.cpp' | xargs ls -S | xargs -P "$(nproc)" -n 1 clang-tidy-19 --quiet -p "$lint_build" 2>&1 |
+  rm -rf "$lint_build" && mkdir "$lint_build"
+  mapfile -t files < <(find daemon -name '*.cpp' | sort) && write_unit daemon "${files[@]}"
+  mapfile -t files < <(find test/daemon -name '*.cpp' | sort) && write_unit daemon-tests "${files[@]}"
+  mapfile -t files < <(find test -name '*.cpp' ! -path 'test/daemon/*' | sort) && write_unit library-tests "${files[@]}"
+  read -ra flags < <(pkg-config --cflags spdlog)
+  printf '%s\0' "$lint_build"/*.cpp | xargs -0 -P "$(nproc)" -I{} clang-tidy-19 --quiet {} -- -std=c++20 -I. -Iinclude \
+    -Idaemon -D_FILE_OFFSET_BITS=64 '-DSANDBOXCLAIM_VERSION=""' '-DSOURCE_ROOT=""' "${flags[@]}" 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
 
