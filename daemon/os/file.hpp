@@ -19,6 +19,7 @@ public:
     ~descriptor();
 
     int get() const { return number_; }
+    int release() { return std::exchange(number_, -1); }
     explicit operator bool() const { return number_ >= 0; }
 
 private:

@@ -2,17 +2,19 @@
 
 #include "volume/directory.hpp"
 
-#include <sandboxclaim/ports/volume.hpp>
-
+/// Makes the directories that sandboxes mount, and knows whose each scratch directory is.
 namespace sandboxclaim::volume {
 
-/// `<workspace>/<namespace>` under `root`, made if it is missing.
-directory open_content(const directory& root, const content_volume& volume);
+/// The first half of `job::prepare`: all but the seed and the record.
+directory make_workspace(const directory& content, const job::prepare& asked);
 
-/// Does what `prepare_scratch` describes. Calls for one claim must not overlap.
-void make_scratch(const directory& content, const std::string& claim, const std::string& sandbox_id);
+/// The sandbox id that `sandboxes/<claim>` was made for; empty if that is not known.
+std::string scratch_owner(const directory& content, const std::string& claim);
 
-/// Runs file work and turns what it throws into a reply.
-volume_reply reply_after(const std::function<void()>& work);
+/// The directory that holds the record's work, even if it has been set aside since. Throws if there is none.
+directory open_work(const directory& content, const work_record& work);
+
+/// Tells one directory from any other that has had its path.
+std::string identity_of(const work_record& work);
 
 }  // namespace sandboxclaim::volume

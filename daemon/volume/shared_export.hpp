@@ -1,34 +1,51 @@
 #pragma once
 
 #include "net/event_loop.hpp"
-#include "volume/scratch.hpp"
+#include "volume/tree_walker.hpp"
 
-#include <array>
+#include <sandboxclaim/ports/log.hpp>
+
+#include <deque>
+#include <map>
 
 namespace sandboxclaim::volume {
 
-/// Content volumes that are all directories of one export, which the daemon has mounted at `root`.
+/// Carries out a job, on the calling thread, on the export that is mounted at `root`.
+volume_reply run_on_export(const std::filesystem::path& root, const volume_request& request, const walk_rules& rules);
+
+/// Content volumes that are all directories of one export, which the daemon has mounted.
 class shared_export final : public volume_port {
 public:
-    shared_export(net::event_loop& loop, std::filesystem::path root)
-        : root_(std::move(root)),
-          workers_{net::worker(loop), net::worker(loop), net::worker(loop), net::worker(loop)} {}
+    shared_export(net::event_loop& loop, std::filesystem::path root, const tree_limits& limits = {}, log_sink log = {});
+    shared_export(const shared_export&) = delete;
+    shared_export& operator=(const shared_export&) = delete;
+    /// Cuts running jobs short.
+    ~shared_export() override;
 
-    void prepare(prepare_scratch request, reply_handler on_reply) override {
-        const auto work = [root = root_, request] {
-            make_scratch(open_content(directory::open_root(root), request.volume), request.claim, request.sandbox_id);
-        };
-        worker_for(request.claim).run<volume_reply>([work] { return reply_after(work); }, std::move(on_reply));
-    }
+    void perform(volume_request request, reply_handler on_reply) override;
 
 private:
-    /// One claim's jobs all go to one thread, so they run in order and never overlap.
-    net::worker& worker_for(const std::string& claim) {
-        return workers_.at(std::hash<std::string>()(claim) % workers_.size());
-    }
+    struct queued_job {
+        net::worker* pool;
+        std::function<volume_reply()> work;
+        reply_handler on_reply;
+    };
+
+    /// Jobs of one lane run in turn, so those that would wait for the same lock hold no thread meanwhile.
+    void enqueue(const std::string& lane, queued_job job);
+    void run_first(const std::string& lane);
+    void empty_trash_of(const content_volume& volume);
 
     std::filesystem::path root_;
-    std::array<net::worker, 4> workers_;
+    std::stop_source stop_;
+    walk_rules rules_;
+    log_sink log_;
+    std::map<std::string, std::deque<queued_job>> lanes_;
+    /// Apart, so that an acquire never waits for a thread behind a promotion, nor a plain one behind a seed.
+    net::worker quick_;
+    net::worker seeds_;
+    net::worker promotions_;
+    net::worker chores_;
 };
 
 }  // namespace sandboxclaim::volume

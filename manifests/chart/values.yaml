@@ -19,6 +19,35 @@ workspaceContent:
   scoped: false
   # Create a namespace's content PersistentVolumeClaim when its Workspace has storage.
   createClaims: true
+  # How long a scratch directory outlives its claim.
+  scratchRetention: 168h
+  # The same for a session workspace. Empty means for good.
+  sessionRetention: ""
+
+operator:
+  sandboxAPI:
+    # What a user may have a sandbox mount. A Workspace's sandboxMountRoles replace these by name.
+    mountRoles:
+      - name: project
+        path: "arena/workspaces/{id}/{user}"
+        mustExist: true
+        minRole: editor
+    # How long a new admission policy takes to be trusted.
+    claimPolicyGrace: 60s
+
+# The keys that verify delegation tokens. With neither, no mount can be declared.
+delegation:
+  # A JSON Web Key Set, as `sandboxclaim token keygen` writes it.
+  jwks: ""
+  jwksUrl: ""
+  issuer: sandboxclaim
+
+# Who may reach the daemon through the API server, as `sandboxclaim versions` does.
+proxySubjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+
+# Further flags of `sandboxclaim serve`.
+extraArgs: []
 
 # Empty means every namespace.
 watchNamespaces: []

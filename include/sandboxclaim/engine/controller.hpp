@@ -40,6 +40,7 @@ private:
             memory_.notice_claim(claim, now);
             claim_observation seen = observe(objects, owner_.world_.install(), owner_.slots_, claim);
             if (!seen.objects.deployment) seen.objects.deployment = memory_.unwatched_deployment.get();
+            seen.deployment_spec_intact = memory_.notice_deployment(seen.objects.deployment);
             return reconcile(seen, memory_, now);
         }
 

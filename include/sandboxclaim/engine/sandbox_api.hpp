@@ -11,6 +11,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <variant>
@@ -120,11 +121,11 @@ private:
             plan next;
             with_machine([&](auto& machine) {
                 auto seen = observe(objects, api_.world_.install(), api_.slots_, machine);
-                if constexpr (requires { seen.other_waiters; }) {
-                    if (!handle_.empty()) seen.other_waiters = api_.waiters_.at(handle_) - 1;
-                }
+                if constexpr (requires { seen.waits_alone; }) seen.waits_alone = waits_alone();
                 next = machine.step(seen, now);
             });
+            const auto* release = std::get_if<release_machine>(&machine_);
+            if (release && !release->call().cancel && next.reply == no_content()) overtake_waiters(*release);
             return next;
         }
 
@@ -136,7 +137,7 @@ private:
         void finish(const api_reply& reply) override {
             timer_.reset();
             api_.scheduler_.remove(task_);
-            if (!handle_.empty() && --api_.waiters_.at(handle_) == 0) api_.waiters_.erase(handle_);
+            api_.waiters_.erase({handle_, id_});
             api_.open_.erase(id_);
             if (const reply_handler answer = std::exchange(on_reply_, nullptr)) answer(reply);
         }
@@ -159,7 +160,7 @@ private:
                 auto& machine = machine_.emplace<acquire_machine>(caller, *acquire, user, arrived_);
                 if (hung_up_) machine.hang_up();
                 handle_ = topic::session(machine.talk().runtime_key(), acquire->session_id) + "/" + acquire->handle;
-                ++api_.waiters_[handle_];
+                api_.waiters_.emplace(handle_, id_);
             } else if (const auto* sync = std::get_if<sync_call>(&call)) {
                 machine_.emplace<sync_machine>(caller, *sync);
             } else if (const auto* touch = std::get_if<touch_call>(&call)) {
@@ -168,6 +169,22 @@ private:
                 machine_.emplace<release_machine>(caller, std::get<release_call>(call));
             }
             task_ = api_.scheduler_.add(shared_from_this(), urgency::caller_waits);
+        }
+
+        bool waits_alone() const {
+            const auto first = api_.waiters_.lower_bound({handle_, 0});
+            return first == api_.waiters_.end() || std::next(first) == api_.waiters_.upper_bound({handle_, api_.last_id_});
+        }
+
+        void overtake_waiters(const release_machine& release) {
+            const release_call& call = release.call();
+            const std::string session = topic::session(release.talk().runtime_key(), call.session_id) + "/";
+            for (auto at = api_.waiters_.lower_bound({session, 0}); at != api_.waiters_.end() && at->first.starts_with(session); ++at) {
+                if (at->second > id_ || (call.handle && at->first != session + *call.handle)) continue;
+                exchange& waiter = *api_.open_.at(at->second);
+                std::get<acquire_machine>(waiter.machine_).overtake();
+                api_.scheduler_.wake(waiter.task_);
+            }
         }
 
         template <class Use>
@@ -204,7 +221,8 @@ private:
     const watch_set& watches_;
     authenticator authenticator_;
     std::map<std::uint64_t, std::shared_ptr<exchange>> open_;
-    std::map<std::string, std::size_t> waiters_;
+    /// Each acquire, with what it waits for.
+    std::set<std::pair<std::string, std::uint64_t>> waiters_;
     std::uint64_t last_id_ = 0;
     bool closed_ = false;
 };

@@ -33,6 +33,8 @@ public:
     const acquire_call& call() const { return call_; }
 
     void hang_up() { hung_up_ = true; }
+    /// A release has come since this call did.
+    void overtake() { overtaken_ = true; }
 
     void record(const action& done, const action_reply& reply) {
         const auto* request = std::get_if<cluster_request>(&done);
@@ -43,6 +45,7 @@ public:
         }
         talk_.record(done, reply);
         if (std::holds_alternative<volume_request>(done)) directory_ = reply.files;
+        if (request && request->action == verb::update_status && reply.result == outcome::ok) has_renewed_ = true;
         if (!request || request->action != verb::create) return;
         create_unanswered_ = reply.result == outcome::unknown;
         if (reply.result == outcome::ok) created_uid_ = decode<api_object>(reply.body).metadata.uid;
@@ -57,12 +60,13 @@ public:
 private:
     plan decide(const call_observation& seen, instant now) {
         if (auto refused = talk_.screen(seen)) return std::move(*refused);
+        if (overtaken_) return give_way(seen);
         if (auto refused = check_runtime(talk_.runtime_key(), seen.runtime)) {
             return talk_.refuse(seen, *refused, {talk_.runtime_key()});
         }
         const auto declared = declared_spec(*seen.runtime, seen.registry, call_.session_id, call_.handle);
         if (!declared) return refuse_by_registry(seen, declared.error());
-        const auto wanted = with_declaration(*declared, call_, user_, talk_.namespace_(), seen.workspace, seen.install->chosen);
+        const auto wanted = with_declaration(*declared, call_, user_, talk_.caller_namespace(), seen.workspace, seen.install->chosen);
         if (!wanted) return talk_.refuse(seen, wanted.error(), user_ ? std::vector<object_key>{{resource::workspace}} : std::vector<object_key>{});
 
         const sandbox_claim* found = seen.claim ? seen.claim : claim_for_handle(seen.failed, call_.handle);
@@ -70,6 +74,13 @@ private:
         if (found && !seen.claim) return with_failed_claim(seen, *found, *wanted, now);
         replacing_ = met_failure_;
         return seen.claim ? with_claim(seen, *wanted, now) : create(seen, *wanted, now);
+    }
+
+    /// Otherwise a call still waiting would undo the release of its own conversation.
+    plan give_way(const call_observation& seen) const {
+        plan next{.reply = to_reply({reason::sandbox_ended, "session " + call_.session_id + " was released while this call waited"})};
+        if (!seen.claim) return next;
+        return withdrawing(std::move(next), *seen.claim, created(*seen.claim) && !seen.claim->ever_bound() && seen.waits_alone);
     }
 
     bool declares() const { return !call_.declaration.mounts.empty(); }
@@ -119,7 +130,7 @@ private:
         if (auto refused = check_volume_port(spec, *seen.install)) return talk_.refuse(seen, *refused);
         if (auto refused = check_paths(spec)) return talk_.refuse(seen, *refused);
         if (!directory_) {
-            return plan{.actions = {volume_request{{seen.workspace->metadata.name, talk_.namespace_()}, job::inspect{mount->path}, now}}};
+            return plan{.actions = {volume_request{{seen.workspace->metadata.name, talk_.caller_namespace()}, job::inspect{mount->path}, now}}};
         }
         if (directory_->result == volume_outcome::unsafe_path) return talk_.refuse(seen, {reason::invalid_mount, directory_->message});
         if (directory_->result != volume_outcome::missing || !mount->must_exist) return std::nullopt;
@@ -158,7 +169,6 @@ private:
                        to_string(claim.key()) + " holds this handle with a class, mount or targetPath that the "
                                                 "ToolRegistry does not declare; delete it"});
         }
-        had_claim_ = true;
         const bool ready = claim.is(claim_phase::bound) && seen.offered && is_serving(claim, seen.objects);
         // At a full ceiling, the new claim would otherwise wait behind the one that it replaces.
         if (ready || claim.ready().reason == name_of(reason::ceiling_reached)) {
@@ -175,11 +185,13 @@ private:
                                                         name_of(*claim.status.phase), last.reason, last.message)
                                           : to_string(claim.key()) + " has not been examined by the controller";
             // A claim with a slot may be one image pull from ready, and one with a mount is asked for by `mustExist`.
-            const bool unwanted = claim.waits_for_slot() && !claim.spec.shared_mount() && seen.other_waiters == 0;
+            const bool unwanted = claim.waits_for_slot() && !claim.spec.shared_mount() && seen.waits_alone;
             return withdrawing(time_out(seen, cause), claim, unwanted);
         }
-        if (!claim.status.release_at) return {};
-        return talk_.in_turn(renewal(claim, now, settings_of(seen.runtime)), call_.session_id);
+        if (has_renewed_ || created(claim) || !claim.status.phase) return {};
+        plan next = renewal(claim, now, settings_of(seen.runtime));
+        has_renewed_ = next.actions.empty();
+        return talk_.in_turn(std::move(next), call_.session_id);
     }
 
     plan hand_over(const call_observation& seen, instant now) const {
@@ -205,7 +217,6 @@ private:
         if (replacing_ || over(now)) return talk_.refuse(seen, {reason::sandbox_failed, cause});
         // The old claim is the only record of its mount, so it stays unless a new one can be granted.
         if (auto waiting = await_grant(seen, next_spec(wanted), now)) return std::move(*waiting);
-        had_claim_ = true;
         met_failure_ = true;
         if (trusts(seen, failed, wanted)) call_.requested_by = failed.spec.requested_by;
         return talk_.in_turn({.actions = {remove_request(resource::claim, failed, remove_if::same_object)}},
@@ -213,7 +224,7 @@ private:
     }
 
     plan create(const call_observation& seen, const claim_spec& wanted, instant now) const {
-        if (call_.must_exist && !had_claim_) {
+        if (call_.must_exist && !inherited_) {
             return talk_.refuse(seen, {reason::sandbox_ended, fmt::format("session {} has no sandbox for handle {}",
                                                                           call_.session_id, call_.handle)});
         }
@@ -230,11 +241,11 @@ private:
         owner_reference owner = reference_to(resource::runtime, *seen.runtime);
         owner.block_owner_deletion = true;
         object_meta metadata{.generate_name = claim_name_prefix(call_.agent_runtime),
-                                   .namespace_ = talk_.namespace_(),
+                                   .namespace_ = talk_.caller_namespace(),
                                    .labels = lookup_labels(spec),
                                    .owner_references = {std::move(owner)}};
         if (spec.needs_proof()) metadata.finalizers.emplace_back(work_finalizer);
-        return talk_.in_turn({.actions = {create_request({resource::claim, talk_.namespace_()},
+        return talk_.in_turn({.actions = {create_request({resource::claim, talk_.caller_namespace()},
                                                          manifest(resource::claim, metadata, encode(spec)))},
                               .notices = sharing_notices(seen)},
                              call_.session_id);
@@ -286,7 +297,8 @@ private:
     std::string created_uid_;
     bool create_unanswered_ = false;
     bool hung_up_ = false;
-    bool had_claim_ = false;
+    bool overtaken_ = false;
+    bool has_renewed_ = false;
     bool met_failure_ = false;
     /// A Failed claim has been cleared away, so the next failure is the replacement's.
     bool replacing_ = false;

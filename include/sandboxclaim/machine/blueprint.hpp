@@ -20,6 +20,12 @@ struct blueprint {
     resolved_egress egress{};
 };
 
+/// An edit of the class never restarts a sandbox that has been handed out, so what it says of the pod no longer matters.
+inline bool keeps_its_pod(const claim_observation& seen) {
+    return seen.claim->ever_bound() && is_in_place(seen.objects.deployment, *seen.claim) &&
+           (is_as_written(*seen.objects.deployment) || seen.deployment_spec_intact);
+}
+
 namespace blueprint_check {
 
 inline verdict invalid_claim(const claim_observation& seen) {
@@ -31,15 +37,16 @@ inline verdict unusable_runtime(const claim_observation& seen) {
 }
 
 inline verdict unusable_class(const claim_observation& seen) {
-    if (seen.offered) return check_class(*seen.offered);
-    return refusal{reason::class_not_found, to_string(seen.claim->class_key()) + " does not exist"};
+    if (!seen.offered) return refusal{reason::class_not_found, to_string(seen.claim->class_key()) + " does not exist"};
+    if (!keeps_its_pod(seen)) return check_class(*seen.offered);
+    return first_refusal(*seen.offered, class_check::unreadable, class_check::incomplete);
 }
 
 inline verdict misfit(const claim_observation& seen) {
-    return check_fit(seen.claim->spec, *seen.offered);
+    return keeps_its_pod(seen) ? std::nullopt : check_fit(seen.claim->spec, *seen.offered);
 }
 
-inline verdict not_granted(const claim_observation& seen) {
+inline verdict ungranted(const claim_observation& seen) {
     if (auto refused = check_provenance(*seen.claim, seen.proof)) return refused;
     return check_connections(seen.claim->spec);
 }
@@ -49,7 +56,7 @@ inline verdict bad_path(const claim_observation& seen) {
 }
 
 /// One sandbox could swap a directory on the other's path for a link. The claim that came first keeps its mount.
-inline verdict overlap(const claim_observation& seen) {
+inline verdict overlapping(const claim_observation& seen) {
     const auto rank = [](const sandbox_claim& one) {
         return std::tuple(!one.ever_bound(), !one.holds_slot(), one.metadata.creation_timestamp, one.metadata.name);
     };
@@ -74,7 +81,8 @@ inline verdict no_storage(const claim_observation& seen) {
 inline verdict widened(const claim_observation& seen) {
     if (seen.other_policies.empty()) return std::nullopt;
     // A running pod may have labels that its class no longer gives, or that someone added.
-    std::vector<string_map> label_sets{pod_labels(*seen.claim, seen.offered->spec)};
+    std::vector<string_map> label_sets;
+    if (!keeps_its_pod(seen)) label_sets.push_back(pod_labels(*seen.claim, seen.offered->spec));
     for (const k8s::pod* pod : seen.objects.pods) {
         if (belongs_to(*pod, *seen.claim)) label_sets.push_back(pod->metadata.labels);
     }
@@ -102,8 +110,8 @@ inline verdict name_taken(const claim_observation& seen) {
 
 inline result<blueprint> draw_blueprint(const claim_observation& seen) {
     using namespace blueprint_check;
-    if (auto refused = first_refusal(seen, invalid_claim, unusable_runtime, unusable_class, misfit, not_granted,
-                                     bad_path, no_storage, overlap, widened, name_taken)) {
+    if (auto refused = first_refusal(seen, invalid_claim, unusable_runtime, unusable_class, misfit, ungranted,
+                                     bad_path, no_storage, overlapping, widened, name_taken)) {
         return *refused;
     }
     auto egress = resolve_egress(*seen.offered, seen.claim->metadata.namespace_, seen.allowed_services, seen.install->chosen);

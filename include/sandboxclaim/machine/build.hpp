@@ -120,9 +120,12 @@ private:
         work_.actions.emplace_back(write_request(resource::service, metadata_, found, encode(spec)));
     }
 
-    bool unedited(const k8s::deployment& found) const {
-        return has_metadata(found, metadata_) && value_at(found.metadata.annotations, annotation::generation) ==
-                                                     std::to_string(found.metadata.generation.value_or(1));
+    /// Puts our metadata back without touching the pod.
+    void repair_metadata(const k8s::deployment& found) {
+        object_meta wanted{.resource_version = found.metadata.resource_version, .labels = metadata_.labels, .owner_references = metadata_.owner_references};
+        // A change of an annotation is itself a new generation.
+        if (!is_as_written(found)) wanted.annotations[annotation::generation] = std::to_string(found.metadata.generation.value_or(1) + 1);
+        work_.actions.emplace_back(cluster_request{verb::patch, found.key_as(resource::deployment), {{"metadata", encode(wanted)}}});
     }
 
     bool may_start_pod() {
@@ -142,9 +145,11 @@ private:
     void build_deployment() {
         const k8s::deployment* found = seen_.objects.deployment;
         if (!may_write(resource::deployment, found) || (!found && !may_start_pod())) return;
-        // An edit of the class never restarts a sandbox that has been handed out.
-        const bool intact = found && unedited(*found);
-        if (intact && claim_.ever_bound()) return;
+        const bool intact = found && has_metadata(*found, metadata_) && is_as_written(*found);
+        if (found && keeps_its_pod(seen_)) {
+            if (!intact) repair_metadata(*found);
+            return;
+        }
         rendered_deployment rendered = render_deployment(claim_, seen_.offered->spec, wanted_.place);
         if (intact && value_at(found->metadata.annotations, annotation::template_hash) == rendered.template_hash)
             return;

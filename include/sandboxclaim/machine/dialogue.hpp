@@ -20,7 +20,7 @@ class dialogue {
 public:
     dialogue(service_account caller, std::string runtime) : caller_(std::move(caller)), runtime_(std::move(runtime)) {}
 
-    const std::string& namespace_() const { return caller_.namespace_; }
+    const std::string& caller_namespace() const { return caller_.namespace_; }
     object_key runtime_key() const { return {resource::runtime, caller_.namespace_, runtime_}; }
 
     void record(const action& done, const cluster_reply& reply) {

@@ -34,6 +34,8 @@ struct claim_observation : runtime_context {
     service_map allowed_services{};
 
     sandbox_objects objects{};
+    /// The Deployment's spec is known to be what we wrote, whatever its generation says.
+    bool deployment_spec_intact{};
     const k8s::network_policy* baseline{};
     /// Policies of the namespace, other than ours, that might select the sandbox.
     std::vector<const k8s::network_policy*> other_policies{};
@@ -65,8 +67,8 @@ struct call_observation : runtime_context {
     const sandbox_claim* claim{};
     const sandbox_class* offered{};
     sandbox_objects objects{};
-    /// Other acquires of this process that wait for the same handle.
-    std::size_t other_waiters{};
+    /// No other acquire of this process waits for the same handle.
+    bool waits_alone{};
 };
 
 struct versions_observation {

@@ -45,6 +45,12 @@ struct reconcile_memory {
         attempts = 0;
     }
 
+    /// Whether the spec is still the one that we last knew to be ours.
+    bool notice_deployment(const k8s::deployment* found) {
+        if (found && is_as_written(*found)) intact_spec_ = found->spec_hash;
+        return found && intact_spec_ == found->spec_hash;
+    }
+
     void record(const action& done, const action_reply& reply) {
         confirmed.record(done, reply);
         if (const auto* request = std::get_if<volume_request>(&done)) record_job(*request, reply);
@@ -95,6 +101,7 @@ private:
     }
 
     std::pair<std::optional<instant>, std::optional<instant>> deadlines_;
+    std::optional<std::size_t> intact_spec_;
 };
 
 }  // namespace sandboxclaim

@@ -17,7 +17,7 @@ public:
         : talk_(std::move(caller), call.agent_runtime), call_(std::move(call)) {}
 
     const dialogue& talk() const { return talk_; }
-    object_key claim_key() const { return {resource::claim, talk_.namespace_(), call_.claim}; }
+    object_key claim_key() const { return {resource::claim, talk_.caller_namespace(), call_.claim}; }
 
     void record(const action& done, const action_reply& reply) {
         if (std::holds_alternative<volume_request>(done)) attempt_ = {reply.files, reply.at};
@@ -35,7 +35,7 @@ public:
             return talk_.in_turn(std::move(renewing), seen.claim->spec.session_id);
         }
         work_ = work_of(*seen.claim);
-        const content_volume volume{seen.claim->status.workspace, talk_.namespace_()};
+        const content_volume volume{seen.claim->status.workspace, talk_.caller_namespace()};
         return {.actions = {volume_request{volume, job::promote{work_, job::occasion::requested}, now}}};
     }
 

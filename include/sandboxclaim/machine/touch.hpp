@@ -20,7 +20,7 @@ public:
         : talk_(std::move(caller), call.agent_runtime), call_(std::move(call)) {}
 
     const dialogue& talk() const { return talk_; }
-    object_key claim_key() const { return {resource::claim, talk_.namespace_(), call_.claim}; }
+    object_key claim_key() const { return {resource::claim, talk_.caller_namespace(), call_.claim}; }
 
     void record(const action& done, const cluster_reply& reply) { talk_.record(done, reply); }
 

@@ -162,7 +162,10 @@ result<api_call> parse_body(const api_request& request, Call call) {
     if (error) return refusal{reason::invalid_request, "the body is not valid JSON: " + error.message()};
     if (!body.is_object()) return refusal{reason::invalid_request, "the body must be a JSON object"};
 
-    // A misspelt `handle` in a release would otherwise end the whole session.
+    // A `handle` that is misspelt or null would otherwise make a release end the whole session.
+    if (const json::value* handle = body.get_object().if_contains("handle"); handle && handle->is_null()) {
+        return refusal{reason::invalid_request, "handle: expected a string, found null"};
+    }
     decoder reader(decoder::unknown_fields::refuse);
     reader.read_fields(body.get_object(), call);
     if (!reader.fault().empty()) return refusal{reason::invalid_request, reader.fault()};

@@ -51,6 +51,8 @@ BOOST_DESCRIBE_STRUCT(connection_binding, (), (role, name))
 struct requester {
     std::string subject{};
     std::string agent{};
+
+    bool operator==(const requester&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(requester, (), (subject, agent))
 
@@ -129,6 +131,8 @@ struct claim_status {
     std::optional<instant> last_used_at{};
     /// For this long after `last_used_at`, a touch may be accepted without being written.
     std::optional<std::int64_t> touch_interval_seconds{};
+    /// Set when a change of phase has moved `last_used_at` since the last use.
+    std::optional<instant> idle_since{};
     std::optional<instant> release_at{};
     std::string last_synced_version{};
     std::optional<instant> last_synced_at{};
@@ -141,7 +145,7 @@ struct claim_status {
     bool operator==(const claim_status&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(claim_status, (),
-                      (phase, view_address, expires_at, addresses, sandbox_name, last_used_at, touch_interval_seconds,
+                      (phase, view_address, expires_at, addresses, sandbox_name, last_used_at, touch_interval_seconds, idle_since,
                        release_at, last_synced_version, last_synced_at, sync_error, volume_sub_path, workspace, conditions))
 
 struct sandbox_claim : api_object {

@@ -27,6 +27,9 @@ std::shared_ptr<T> decode_object(const json::object& from) {
     object->defect = reader.fault();
     // A second copy of the whole object, which nothing here reads.
     object->metadata.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
+    if constexpr (std::same_as<T, k8s::deployment>) {
+        if (const json::value* spec = from.if_contains("spec")) object->spec_hash = std::hash<json::value>()(*spec);
+    }
     return object;
 }
 

@@ -18,6 +18,8 @@ BOOST_DESCRIBE_STRUCT(deployment_status, (), (observed_generation, ready_replica
 
 struct deployment : api_object {
     deployment_status status{};
+    /// Stands for the spec, which is not kept.
+    std::size_t spec_hash{};
 };
 BOOST_DESCRIBE_STRUCT(deployment, (api_object), (status))
 

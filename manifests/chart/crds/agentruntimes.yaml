@@ -83,19 +83,30 @@ spec:
                       type: string
                       maxLength: 64
                       pattern: '^\+?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$'
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('0s')
+                          message: must be a duration of at most 292 years
                     mountReleaseGrace:
                       description: The same, for a sandbox with any other mount.
                       default: 5m
                       type: string
                       maxLength: 64
                       pattern: '^\+?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$'
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('0s')
+                          message: must be a duration of at most 292 years
                     clientSelector:
                       description: The pods that may reach the sandboxes, in place of the platform's agent labels.
                       type: object
                       properties:
                         matchLabels:
                           type: object
-                          additionalProperties: {type: string}
+                          maxProperties: 32
+                          additionalProperties:
+                            {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$'}
+                          x-kubernetes-validations:
+                            - rule: self.all(key, key.matches('^([-a-z0-9.]+/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                              message: each key must be a label's
                         matchExpressions:
                           type: array
                           maxItems: 32
@@ -103,9 +114,14 @@ spec:
                             type: object
                             required: [key, operator]
                             properties:
-                              key: {type: string, minLength: 1}
+                              key:
+                                type: string
+                                maxLength: 317
+                                pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'
                               operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
-                              values: {type: array, items: {type: string}}
+                              values:
+                                type: array
+                                items: {type: string, maxLength: 63, pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$'}
                             x-kubernetes-validations:
                               - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
                                 message: In and NotIn need values; Exists and DoesNotExist take none

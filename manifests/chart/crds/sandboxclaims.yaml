@@ -24,6 +24,8 @@ spec:
         - {name: Session, type: string, jsonPath: .spec.sessionID}
         - {name: Handle, type: string, jsonPath: .spec.handle}
         - {name: Class, type: string, priority: 1, jsonPath: .spec.classRef.name}
+        - {name: Target, type: string, priority: 1, jsonPath: .spec.targetPath}
+        - {name: Version, type: string, priority: 1, jsonPath: .status.lastSyncedVersion}
         - {name: Used, type: date, jsonPath: .status.lastUsedAt}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
         - {name: Message, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="Ready")].message'}
@@ -89,6 +91,8 @@ spec:
                         self != 'arena' &&
                         !self.matches('^arena/(sources|repos|snapshots|deployed|template-sources|template-indexes)(/|$)')
                       message: must not reach or contain a reserved directory under arena
+                    - rule: "!self.matches('(^|/)[.]arena(/|$)')"
+                      message: must not have the segment .arena, which holds versions
                 mounts:
                   description: The directory behind the sandbox's workspace. None means its own scratch directory.
                   type: array
@@ -275,12 +279,19 @@ spec:
                   description: How long after lastUsedAt a touch may have been accepted without being recorded.
                   type: integer
                   minimum: 0
+                idleSince:
+                  description: Where idle time counts from instead, if a change of phase has moved lastUsedAt since.
+                  type: string
+                  format: date-time
                 releaseAt:
                   description: When the claim goes because its conversation ended.
                   type: string
                   format: date-time
                 volumeSubPath:
                   description: The workspace's directory on the content volume.
+                  type: string
+                workspace:
+                  description: The Workspace whose content volume that is.
                   type: string
                 lastSyncedVersion:
                   description: The version that the work was last promoted to.

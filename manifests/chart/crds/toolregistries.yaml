@@ -72,6 +72,8 @@ spec:
                               self != 'arena' &&
                               !self.matches('^arena/(sources|repos|snapshots|deployed|template-sources|template-indexes)(/|$)')
                             message: must not reach or contain a reserved directory under arena
+                          - rule: "!self.matches('(^|/)[.]arena(/|$)')"
+                            message: must not have the segment .arena, which holds versions
                       maxInstances:
                         description: Instances in one session. It is 1 when unset or with a targetPath.
                         type: integer

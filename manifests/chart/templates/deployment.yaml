@@ -50,6 +50,18 @@ spec:
             - --leader-elect=false
             - --log-level={{ .Values.logLevel }}
             - --create-content-pvc={{ .Values.workspaceContent.createClaims }}
+            - --scratch-retention={{ .Values.workspaceContent.scratchRetention }}
+            {{- with .Values.workspaceContent.sessionRetention }}
+            - --session-retention={{ . }}
+            {{- end }}
+            - {{ printf "--sandbox-mount-roles=%s" (toJson .Values.operator.sandboxAPI.mountRoles) | quote }}
+            - --claim-policy-grace={{ .Values.operator.sandboxAPI.claimPolicyGrace }}
+            - {{ printf "--delegation-issuer=%s" .Values.delegation.issuer | quote }}
+            {{- if .Values.delegation.jwks }}
+            - --delegation-jwks=/delegation/jwks.json
+            {{- else if .Values.delegation.jwksUrl }}
+            - {{ printf "--delegation-jwks=%s" .Values.delegation.jwksUrl | quote }}
+            {{- end }}
             {{- if .Values.workspaceContent.existingClaim }}
             - --workspace-content-path=/workspace-content
             {{- end }}
@@ -61,6 +73,9 @@ spec:
             {{- end }}
             {{- range .Values.allowEgressNamespaces }}
             - --allow-egress-namespace={{ . }}
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
             {{- end }}
           ports:
             - {name: https, containerPort: 8443}
@@ -78,6 +93,9 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: tls, mountPath: /tls, readOnly: true}
+            {{- if .Values.delegation.jwks }}
+            - {name: delegation, mountPath: /delegation, readOnly: true}
+            {{- end }}
             {{- if .Values.workspaceContent.existingClaim }}
             - {name: workspace-content, mountPath: /workspace-content}
             {{- end }}
@@ -85,6 +103,10 @@ spec:
         - name: tls
           secret:
             secretName: {{ .Values.tls.secretName | quote }}
+        {{- if .Values.delegation.jwks }}
+        - name: delegation
+          configMap: {name: sandboxclaim-delegation}
+        {{- end }}
         {{- with .Values.workspaceContent.existingClaim }}
         - name: workspace-content
           persistentVolumeClaim:

@@ -16,26 +16,32 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [omnia.altairalabs.ai]
     resources: [sandboxclaims]
-    verbs: [get, list, watch, create, update, delete]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [omnia.altairalabs.ai]
+    resources: [versionrequests]
+    verbs: [get, list, watch, delete]
   # An owner reference that blocks deletion needs update on the owner's finalizers.
   - apiGroups: [omnia.altairalabs.ai]
-    resources: [sandboxclaims/status, sandboxclaims/finalizers, agentruntimes/finalizers]
+    resources: [sandboxclaims/status, sandboxclaims/finalizers, agentruntimes/finalizers, toolregistries/status]
     verbs: [update]
   - apiGroups: [apps]
     resources: [deployments]
-    verbs: [get, list, watch, create, update, delete]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [list, watch]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [get, list, watch, create, update, delete]
   - apiGroups: [""]
-    resources: [services]
+    resources: [configmaps, services]
     verbs: [get, list, watch, create, update, delete]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, list, watch, create]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -69,3 +75,43 @@ rules:
   - apiGroups: [omnia.altairalabs.ai]
     resources: [sandboxclaims, sandboxclasses]
     verbs: [get, list, watch]
+---
+# Joins the built-in edit and admin roles, whose holders could mount the content volume in a pod anyway.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}-versions
+  labels:
+    {{- include "sandboxclaim.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [omnia.altairalabs.ai]
+    resources: [versionrequests]
+    verbs: [create, delete]
+{{- with .Values.proxySubjects }}
+---
+# Lets `sandboxclaim versions` reach the daemon through the API server. The daemon still authorises each call.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $.Release.Name }}-proxy
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "sandboxclaim.labels" $ | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [services/proxy]
+    resourceNames: ["https:sandboxclaim:https"]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $.Release.Name }}-proxy
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "sandboxclaim.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $.Release.Name }}-proxy
+subjects: {{- toYaml . | nindent 2 }}
+{{- end }}

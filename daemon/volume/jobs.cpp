@@ -1,0 +1,167 @@
+#include "volume/jobs.hpp"
+
+#include "volume/layout.hpp"
+#include "volume/parcel.hpp"
+#include "volume/scratch.hpp"
+#include "volume/sweeping.hpp"
+#include "volume/work_records.hpp"
+#include "volume/workshop.hpp"
+
+namespace sandboxclaim::volume {
+namespace {
+
+class job_runner {
+public:
+    job_runner(const directory& content, instant now, const walk_rules& rules) : content_(content), now_(now), rules_(rules) {}
+
+    volume_reply operator()(const job::prepare& asked) const {
+        const directory workspace = make_workspace(content_, asked);
+        if (asked.work.target.empty()) return {};
+        store_work_record(content_, asked.work);
+        workshop_of(asked.work).seed(workspace);
+        return {};
+    }
+
+    volume_reply operator()(const job::inspect& asked) const {
+        content_.require_path(asked.path);
+        return {};
+    }
+
+    volume_reply operator()(const job::promote& asked) const {
+        const bool ending = asked.when == job::occasion::ending || asked.when == job::occasion::last;
+        volume_reply reply = reply_of([&] {
+            return promote(asked.work, {.skip_empty = asked.when != job::occasion::requested, .trust_status = !ending});
+        });
+        if (reply.ok() && asked.when == job::occasion::last) remove_work_record(content_, asked.work.name());
+        if (reply.ok() || !ending) return reply;
+        work_record noted = asked.work;
+        noted.error = reply.message;
+        // On a full volume the record that was stored at the start stands as it is.
+        reply_of([&] { return (*this)(job::keep{noted}); });
+        return reply;
+    }
+
+    volume_reply operator()(const job::keep& asked) const {
+        store_work_record(content_, asked.work);
+        return {};
+    }
+
+    volume_reply operator()(const job::forget& asked) const {
+        remove_work_record(content_, asked.work.name());
+        return {};
+    }
+
+    volume_reply operator()(const job::survey& /*asked*/) const { return {.value = survey_content(content_)}; }
+
+    volume_reply operator()(const job::tidy& asked) const {
+        tidy_content(content_, asked, now_);
+        return {};
+    }
+
+    volume_reply operator()(const job::versions& asked) const {
+        const version_store store(content_, asked.target);
+        switch (asked.operation) {
+            case job::version_operation::list: return {.value = list(store, asked.target)};
+            case job::version_operation::write: return write_upload(asked);
+            case job::version_operation::import_upload: return import_upload(asked);
+            default: return is_work_name(asked.name) ? on_kept_work(asked) : on_version(store, asked);
+        }
+    }
+
+private:
+    workshop workshop_of(const work_record& work) const { return {content_, identity_of(work), work.target, rules_}; }
+
+    volume_reply promote(const work_record& work, promotion_terms terms) const {
+        terms.origin = {.created_at = now_, .claim = work.claim, .session = work.session, .requested_by = work.requested_by};
+        const directory workspace = open_work(content_, work);
+        return {.value = workshop_of(work).promote(workspace, terms)};
+    }
+
+    /// A record that cannot be read has no known target, so it is shown with each.
+    std::vector<work_record> kept_for(const std::string& target) const {
+        std::vector<work_record> kept = list_work_records(content_);
+        std::erase_if(kept, [&](const work_record& work) { return !work.target.empty() && work.target != target; });
+        return kept;
+    }
+
+    version_listing list(const version_store& store, const std::string& target) const {
+        version_listing listing = store.list();
+        listing.kept = kept_for(target);
+        return listing;
+    }
+
+    volume_reply read(const directory& source, const std::string& cursor) const {
+        return {.value = parcel{pack_parcel(source, cursor, {.lenient = true, .stop = rules_.stop})}};
+    }
+
+    volume_reply on_version(const version_store& store, const job::versions& asked) const {
+        if (asked.operation == job::version_operation::restore) return {.value = store.restore(asked.name)};
+        if (asked.operation == job::version_operation::remove) {
+            store.remove(asked.name);
+            return {};
+        }
+        const directory version = store.require_version(asked.name);
+        volume_reply reply = read(version, asked.data);
+        store.confirm_whole(asked.name, version);
+        return reply;
+    }
+
+    volume_reply on_kept_work(const job::versions& asked) const {
+        std::vector<work_record> kept = kept_for(asked.target);
+        const auto work = std::ranges::find(kept, asked.name, &work_record::name);
+        if (work == kept.end()) return {volume_outcome::missing, fmt::format("{} has no kept work named {}", asked.target, asked.name)};
+        if (asked.operation == job::version_operation::read) return read(open_work(content_, *work), asked.data);
+        work->target = asked.target;
+        volume_reply reply = asked.operation == job::version_operation::restore ? promote(*work, {.overrule = true}) : volume_reply{};
+        remove_work_record(content_, asked.name);
+        return reply;
+    }
+
+    directory uploads() const { return layout::ensure_sandboxes(content_).ensure_child(layout::uploads, layout::daemon_only); }
+
+    /// Only a first parcel starts an upload, so one that was swept away part-way is never imported in part.
+    volume_reply write_upload(const job::versions& asked) const {
+        const directory folder = uploads();
+        if (unpack_parcel(asked.data, nullptr).is_first) {
+            layout::discard(content_, folder, asked.name);
+            folder.make_child(asked.name, 0700);
+        }
+        const directory upload = folder.require_path(asked.name);
+        unpack_parcel(asked.data, &upload);
+        return {};
+    }
+
+    volume_reply import_upload(const job::versions& asked) const {
+        const directory folder = uploads();
+        volume_reply reply = reply_of([&] {
+            const directory upload = folder.require_path(asked.name);
+            const workshop bench(content_, asked.name, asked.target, rules_);
+            return volume_reply{.value = bench.promote(upload, {.origin = {.created_at = now_}, .overrule = true})};
+        });
+        layout::discard(content_, folder, asked.name);
+        if (const auto baselines = layout::find(content_, layout::baselines)) layout::discard(content_, *baselines, layout::key_of(asked.name));
+        return reply;
+    }
+
+    const directory& content_;
+    instant now_;
+    const walk_rules& rules_;
+};
+
+}  // namespace
+
+volume_reply reply_of(const std::function<volume_reply()>& work) {
+    try {
+        return work();
+    } catch (const job_error& error) {
+        return {error.result(), error.what()};
+    } catch (const std::runtime_error& error) {
+        return {volume_outcome::unavailable, error.what()};
+    }
+}
+
+volume_reply run_job(const directory& content, const volume_request& request, const walk_rules& rules) {
+    return reply_of([&] { return std::visit(job_runner(content, request.now, rules), request.job); });
+}
+
+}  // namespace sandboxclaim::volume

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "volume/directory.hpp"
+
+namespace sandboxclaim::volume {
+
+volume_survey survey_content(const directory& content);
+void tidy_content(const directory& content, const job::tidy& asked, instant now);
+
+/// Deletes what other jobs have discarded.
+void empty_trash(const directory& content);
+
+}  // namespace sandboxclaim::volume

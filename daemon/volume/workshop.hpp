@@ -1,0 +1,40 @@
+#pragma once
+
+#include "volume/tree_copy.hpp"
+#include "volume/version_store.hpp"
+
+namespace sandboxclaim::volume {
+
+struct promotion_terms {
+    /// Who the version is recorded as coming from, and when.
+    version_record origin{};
+    bool skip_empty{};
+    bool trust_status{};
+    /// A person has said that it is to be HEAD.
+    bool overrule{};
+};
+
+/// Where one directory is copied from and to one target. It holds their baseline, the index, and a copy being made.
+/// Only one job at a time, on any replica, has it open.
+class workshop {
+public:
+    workshop(const directory& content, const std::string& identity, const std::string& target, walk_rules rules);
+
+    /// Gives a directory that is empty, and was never seeded, the files of HEAD.
+    void seed(const directory& workspace) const;
+    promotion promote(const directory& workspace, const promotion_terms& terms) const;
+
+private:
+    void finish_seed(const directory& workspace) const;
+    earlier_copy earlier(bool trust_status) const;
+    tree_summary stage(const directory& workspace, bool trust_status) const;
+    promotion store(const tree_summary& tree, baseline known, const promotion_terms& terms) const;
+
+    const directory& content_;
+    version_store store_;
+    walk_rules rules_;
+    directory folder_;
+    file lock_;
+};
+
+}  // namespace sandboxclaim::volume
