@@ -3,6 +3,10 @@
 #include "cli/commands.hpp"
 #include "os/config_error.hpp"
 
+#include <unistd.h>
+
+#include <iostream>
+
 namespace sandboxclaim::cli {
 namespace {
 
@@ -10,22 +14,27 @@ constexpr int exit_success = 0;
 constexpr int exit_failure = 1;
 constexpr int exit_misuse = 2;
 
-}  // namespace
-
-int run(std::span<const char* const> arguments, std::ostream& out, std::ostream& err) {
+int parse_and_run(std::span<const char* const> arguments, const console& streams) {
     CLI::App program("Gives agents locked-down sandbox pods on Kubernetes.", "sandboxclaim");
     program.set_version_flag("--version", "sandboxclaim " SANDBOXCLAIM_VERSION);
     program.footer("Example:\n  sandboxclaim serve --kubeconfig ~/.kube/config --listen 127.0.0.1:8083");
     program.require_subcommand(0, 1);
-    add_serve(program, {out, err});
-
+    for (const auto add : {add_serve, add_versions, add_token}) add(program, streams);
     try {
         program.parse(static_cast<int>(arguments.size()), arguments.data());
-        if (!program.get_subcommands().empty()) return exit_success;
-        err << program.help();
-        return exit_misuse;
     } catch (const CLI::ParseError& error) {
-        return program.exit(error, out, err) == 0 ? exit_success : exit_misuse;
+        return program.exit(error, streams.out, streams.err) == 0 ? exit_success : exit_misuse;
+    }
+    if (!program.get_subcommands().empty()) return exit_success;
+    streams.err << program.help();
+    return exit_misuse;
+}
+
+}  // namespace
+
+int run(std::span<const char* const> arguments, std::ostream& out, std::ostream& err) {
+    try {
+        return parse_and_run(arguments, {out, err, &err == &std::cerr && ::isatty(STDERR_FILENO) == 1});
     } catch (const config_error& error) {
         err << "sandboxclaim: " << error.what() << '\n';
         return exit_misuse;

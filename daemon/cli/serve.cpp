@@ -36,12 +36,15 @@ void serve(const serve_options& options, const log_sink& log) {
     const auto access = kube::find_access(kube::sources_from_environment(options.kubeconfig));
     kube::client cluster(loop, access, log);
     std::optional<volume::shared_export> content;
-    if (!options.content_path.empty()) content.emplace(loop, options.content_path);
-    engine controller(cluster, content ? &*content : nullptr, loop, options.policy, log);
+    if (!options.content_path.empty()) content.emplace(loop, options.content_path, options.tree, log);
+    auth::verifier crypto(loop, options.keys, log);
+    std::optional<web::session_api> sessions;
+    if (!options.sessions.url.empty()) sessions.emplace(loop, options.sessions, log);
+    engine controller({cluster, loop, content ? &*content : nullptr, &crypto, sessions ? &*sessions : nullptr, log}, options.policy);
 
     http::server api(
         loop, {.address = options.listen, .certificate_file = options.tls_certificate, .key_file = options.tls_key},
-        [&](api_request request, auto answer) { return controller.call(std::move(request), std::move(answer)); }, log);
+        [&](const api_request& request, auto answer) { return controller.call(request, std::move(answer)); }, log);
     std::optional<http::server> health;
     if (options.metrics_listen) {
         health.emplace(loop, http::server_options{.address = *options.metrics_listen},

@@ -1,7 +1,10 @@
 #pragma once
 
+#include "auth/verifier.hpp"
 #include "net/endpoint.hpp"
+#include "web/session_api.hpp"
 
+#include <sandboxclaim/policy/promotion.hpp>
 #include <sandboxclaim/policy/settings.hpp>
 #include <sandboxclaim/ports/log.hpp>
 
@@ -18,6 +21,9 @@ struct serve_options {
     std::string tls_key{};
     std::optional<net::endpoint> metrics_listen{};
     std::string content_path{};
+    tree_limits tree{};
+    auth::key_source keys{};
+    web::session_api_options sessions{};
     settings policy{};
 };
 

@@ -1,10 +1,13 @@
 #include "cli/commands.hpp"
+#include "cli/durations.hpp"
 #include "cli/json_log.hpp"
 #include "cli/serve.hpp"
 #include "net/stream.hpp"
 #include "os/config_error.hpp"
 
-#include <sandboxclaim/core/names.hpp>
+#include <sandboxclaim/policy/mount_roles.hpp>
+
+#include <boost/json/parse.hpp>
 
 namespace sandboxclaim::cli {
 namespace {
@@ -13,6 +16,7 @@ struct serve_flags {
     serve_options options;
     std::string listen = "127.0.0.1:8083";
     std::string metrics_listen;
+    std::string mount_roles = "[]";
     std::string level = "info";
     bool insecure_http = false;
     bool leader_elect = false;
@@ -41,6 +45,24 @@ void remove_repeats(std::vector<std::string>& names) {
     names.erase(std::ranges::unique(names).begin(), names.end());
 }
 
+struct role_list {
+    std::vector<mount_role> roles{};
+};
+BOOST_DESCRIBE_STRUCT(role_list, (), (roles))
+
+std::vector<mount_role> mount_roles_of(const std::string& text) {
+    const auto invalid = [](const std::string& problem) { return config_error("--sandbox-mount-roles: " + problem); };
+    boost::system::error_code error;
+    const json::value parsed = json::parse(text, error);
+    if (error) throw invalid("not a JSON list: " + error.message());
+    role_list list;
+    decoder reader(decoder::unknown_fields::refuse);
+    reader.read_fields({{"roles", parsed}}, list);
+    if (!reader.fault().empty()) throw invalid(reader.fault());
+    if (const verdict refused = check_roles(list.roles)) throw invalid(refused->message);
+    return list.roles;
+}
+
 serve_options checked(const serve_flags& flags) {
     if (flags.leader_elect) {
         throw config_error("--leader-elect: this version has no leader election; run one replica");
@@ -54,6 +76,8 @@ serve_options checked(const serve_flags& flags) {
                            "give --tls-cert and --tls-key, or --insecure-http");
     }
     remove_repeats(options.policy.watch_namespaces);
+    options.policy.mount_roles = mount_roles_of(flags.mount_roles);
+    options.keys.allow_plain_http = options.sessions.allow_plain_http = flags.insecure_http;
     return options;
 }
 
@@ -66,7 +90,7 @@ void add_listener_flags(CLI::App& command, serve_flags& flags) {
     auto* const key = command.add_option("--tls-key", flags.options.tls_key, "Its PEM private key");
     certificate->type_name("FILE")->needs(key);
     key->type_name("FILE")->needs(certificate);
-    command.add_flag("--insecure-http", flags.insecure_http, "Allow plain HTTP on an address that is not loopback");
+    command.add_flag("--insecure-http", flags.insecure_http, "Allow plain HTTP on, and to, addresses that are not loopback");
     command.add_option("--metrics-listen", flags.metrics_listen, "Address of /healthz and /readyz; off unless given")
         ->type_name("HOST:PORT");
 }
@@ -91,6 +115,26 @@ void add_policy_flags(CLI::App& command, serve_options& options) {
         ->check(namespace_problem);
 }
 
+void add_mount_flags(CLI::App& command, serve_flags& flags) {
+    serve_options& options = flags.options;
+    command.add_option("--sandbox-mount-roles", flags.mount_roles, "A list of {name, path, mustExist, minRole}")->type_name("JSON");
+    command.add_option("--delegation-jwks", options.keys.location, "The keys that sign delegation tokens")->type_name("FILE|URL");
+    command.add_option("--delegation-issuer", options.policy.delegation_issuer, "Their issuer")->capture_default_str();
+    command.add_option("--claim-policy", options.policy.claim_policy, "The only admission policy to trust. Default: any with the chart's rules")->type_name("NAME");
+    add_duration(command, "--claim-policy-grace", options.policy.claim_policy_grace, "How long a new policy takes to be trusted");
+}
+
+void add_volume_flags(CLI::App& command, serve_options& options) {
+    command.add_option("--max-tree-bytes", options.tree.bytes, "The largest tree to promote, such as 64GiB")
+        ->transform(CLI::Validator(CLI::AsSizeValue(true)).description(""))->check(CLI::Validator(CLI::PositiveNumber).description(""))->type_name("SIZE")->default_str("64GiB");
+    command.add_option("--max-tree-entries", options.tree.entries, "The most files, directories and links in one")
+        ->check(CLI::Validator(CLI::PositiveNumber).description(""))->capture_default_str();
+    add_duration(command, "--scratch-retention", options.policy.scratch_retention, "How long a scratch directory outlives its claim");
+    add_duration(command, "--session-retention", options.policy.session_retention, "The same for a session workspace. Default: for good, or 24h with --session-api-url");
+    auto* const url = command.add_option("--session-api-url", options.sessions.url, "Remove a session's workspace only if this says that it is gone")->type_name("URL");
+    command.add_option("--session-api-token-file", options.sessions.token_file, "A bearer token for it")->type_name("FILE")->needs(url);
+}
+
 }  // namespace
 
 void add_serve(CLI::App& program, const console& streams) {
@@ -102,6 +146,8 @@ void add_serve(CLI::App& program, const console& streams) {
         ->type_name("FILE");
     add_listener_flags(command, *flags);
     add_policy_flags(command, flags->options);
+    add_mount_flags(command, *flags);
+    add_volume_flags(command, flags->options);
     command.add_flag("--leader-elect", flags->leader_elect, "Only =false is supported: run one replica");
     command.add_option("--log-level", flags->level, "Least level to log")
         ->type_name("LEVEL")

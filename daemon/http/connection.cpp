@@ -11,7 +11,7 @@ constexpr std::size_t max_pipelined_bytes = max_head_bytes + max_request_body_by
 std::string head_of(const api_reply& answer, bool keep_alive) {
     std::string text = fmt::format("HTTP/1.1 {} {}\r\n", answer.status, status_text(answer.status));
     if (answer.status != 204) {
-        text += fmt::format("Content-Type: application/json\r\nContent-Length: {}\r\n", answer.body.size());
+        text += fmt::format("Content-Type: application/{}\r\nContent-Length: {}\r\n", answer.is_parcel ? "octet-stream" : "json", answer.body.size());
     }
     if (answer.status == 401) text += "WWW-Authenticate: Bearer\r\n";
     if (!keep_alive) text += "Connection: close\r\n";
@@ -52,6 +52,7 @@ void connection::close() {
     stream_->close();
     deadline_.reset();
     call_.reset();
+    parcel_place_.reset();
     on_closed_(this);
 }
 
@@ -80,6 +81,13 @@ void connection::on_data(std::string_view data) {
     }
 }
 
+std::size_t connection::body_limit_of(const head& request) {
+    if (request.target != parcel_route || service_.parcel_places.use_count() > service_.limit.parcels) return max_request_body_bytes;
+    parcel_place_ = service_.parcel_places;
+    expire_after(service_.limit.parcel_transfer);
+    return max_parcel_bytes;
+}
+
 void connection::advance(progress state) {
     switch (state) {
         case progress::in_head: break;
@@ -93,7 +101,11 @@ void connection::advance(progress state) {
             refuse({reason::headers_too_large, fmt::format("the headers are over {} bytes", max_head_bytes)});
             break;
         case progress::body_too_large:
-            refuse({reason::request_too_large, fmt::format("the body is over {} bytes", max_request_body_bytes)});
+            if (reader_->message_head().target == parcel_route && !parcel_place_) {
+                refuse({reason::too_many_requests, "too many uploads are under way"});
+            } else {
+                refuse({reason::request_too_large, fmt::format("the body is over {} bytes", parcel_place_ ? max_parcel_bytes : max_request_body_bytes)});
+            }
             break;
         case progress::malformed:
             refuse({reason::invalid_request, "the request is not valid HTTP: " + reader_->problem()});
@@ -109,7 +121,9 @@ void connection::dispatch() {
     call_ = service_.handle({.method = request.method,
                              .path = request.target.substr(0, request.target.find('?')),
                              .authorization = request.authorization,
-                             .body = reader_->take_body()},
+                             .body = reader_->take_body(),
+ .delegation = request.delegation,
+ .ticket = request.ticket},
                             [this](const api_reply& answer) { reply(answer); });
 }
 
@@ -121,7 +135,8 @@ void connection::refuse(const refusal& refused) {
 
 void connection::reply(const api_reply& answer) {
     phase_ = phase::replying;
-    expire_after(service_.limit.transfer);
+    parcel_place_.reset();
+    expire_after(answer.is_parcel ? service_.limit.parcel_transfer : service_.limit.transfer);
     const bool head_only = reader_->message_head().method == "HEAD";
     send(head_of(answer, keep_alive_) + (head_only ? "" : answer.body));
 }

@@ -15,6 +15,9 @@ struct limits {
     std::size_t connections = 8192;
     /// For a handshake and first request, for each later request, and for the caller to take a reply.
     duration transfer = std::chrono::seconds(10);
+    /// Requests that may hold a parcel at once, and how long each has to arrive.
+    long parcels = 8;
+    duration parcel_transfer = std::chrono::seconds(60);
     /// Longer than the 90 seconds of common clients, so that they close first.
     duration idle = std::chrono::seconds(120);
 };
@@ -25,6 +28,8 @@ struct service {
     handler handle;
     limits limit;
     log_sink log;
+    /// Each request that holds a parcel holds a copy.
+    std::shared_ptr<bool> parcel_places = std::make_shared<bool>();
 };
 
 /// One caller's connection: reads a request, waits for its reply, writes it, and starts again.
@@ -44,6 +49,7 @@ private:
     void begin(const verdict& turned_away);
     void read();
     void on_data(std::string_view data);
+    std::size_t body_limit_of(const head& request);
     void advance(progress state);
     void dispatch();
     void refuse(const refusal& refused);
@@ -56,7 +62,8 @@ private:
     const service& service_;
     std::shared_ptr<net::stream> stream_;
     std::function<void(connection*)> on_closed_;
-    std::unique_ptr<reader> reader_ = request_reader(max_request_body_bytes);
+    std::unique_ptr<reader> reader_ = request_reader([this](const head& request) { return body_limit_of(request); });
+    std::shared_ptr<bool> parcel_place_;
     phase phase_ = phase::greeting;
     subscription deadline_;
     subscription call_;

@@ -1,5 +1,7 @@
 #include "http/reader.hpp"
 
+#include <sandboxclaim/model/http.hpp>
+
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 
@@ -16,7 +18,7 @@ using beast::http::field;
 template <bool IsRequest>
 class beast_reader final : public reader {
 public:
-    explicit beast_reader(std::size_t max_body_bytes) : max_body_bytes_(max_body_bytes) { next_message(); }
+    explicit beast_reader(std::function<std::size_t(const head&)> body_limit) : body_limit_(std::move(body_limit)) { next_message(); }
 
     progress feed(std::string_view bytes) override {
         unparsed_ += bytes;
@@ -41,7 +43,7 @@ public:
     void next_message() override {
         parser_ = std::make_unique<parser>();
         parser_->header_limit(max_head_bytes);
-        parser_->body_limit(max_body_bytes_);
+        lift_body_limit();
         head_ = {};
         head_bytes_ = 0;
     }
@@ -67,18 +69,28 @@ private:
         if (head_bytes_ > max_head_bytes) {
             error_ = error::header_limit;
         } else if (parser_->is_header_done()) {
-            record_head();
+            limit_body(record_head());
         }
         return used;
     }
 
-    void record_head() {
+    void limit_body(const head& complete) {
+        // After an interim response, the head to judge is still to come.
+        if (!parser_->is_header_done()) return;
+        const std::size_t limit = body_limit_(complete);
+        parser_->body_limit(limit);
+        if (parser_->content_length().value_or(0) > limit) error_ = error::body_limit;
+    }
+
+    const head& record_head() {
         const auto& message = parser_->get();
         head_.keep_alive = parser_->keep_alive();
         if constexpr (IsRequest) {
             head_.method = std::string(message.method_string());
             head_.target = std::string(message.target());
             head_.authorization = std::string(message[field::authorization]);
+            head_.delegation = std::string(message[delegation_header]);
+            head_.ticket = std::string(message[ticket_header]);
             head_.expects_continue = beast::iequals(message[field::expect], "100-continue");
             // An HTTP/1.0 client would need the reply to confirm it.
             head_.keep_alive = head_.keep_alive && message.version() >= 11;
@@ -92,6 +104,7 @@ private:
             const bool interim = head_.status / 100 == 1;
             if (interim) next_message();
         }
+        return head_;
     }
 
     progress state() const {
@@ -102,7 +115,7 @@ private:
         return parser_->is_header_done() ? progress::in_body : progress::in_head;
     }
 
-    std::size_t max_body_bytes_;
+    std::function<std::size_t(const head&)> body_limit_;
     std::unique_ptr<parser> parser_;
     std::string unparsed_;
     head head_;
@@ -112,12 +125,12 @@ private:
 
 }  // namespace
 
-std::unique_ptr<reader> request_reader(std::size_t max_body_bytes) {
-    return std::make_unique<beast_reader<true>>(max_body_bytes);
+std::unique_ptr<reader> request_reader(std::function<std::size_t(const head&)> body_limit) {
+    return std::make_unique<beast_reader<true>>(std::move(body_limit));
 }
 
 std::unique_ptr<reader> response_reader(std::size_t max_body_bytes) {
-    return std::make_unique<beast_reader<false>>(max_body_bytes);
+    return std::make_unique<beast_reader<false>>([max_body_bytes](const head&) { return max_body_bytes; });
 }
 
 std::string_view status_text(int status) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -15,6 +16,8 @@ struct head {
     std::string method{};
     std::string target{};
     std::string authorization{};
+    std::string delegation{};
+    std::string ticket{};
     bool expects_continue = false;
     int status = 0;
     std::string retry_after{};
@@ -49,7 +52,8 @@ public:
     virtual std::string problem() const = 0;
 };
 
-std::unique_ptr<reader> request_reader(std::size_t max_body_bytes);
+/// `body_limit` is asked as soon as each head is complete.
+std::unique_ptr<reader> request_reader(std::function<std::size_t(const head&)> body_limit);
 std::unique_ptr<reader> response_reader(std::size_t max_body_bytes);
 
 std::string_view status_text(int status);

@@ -61,6 +61,9 @@ struct cluster_access {
     pem_source client_key{};
     std::optional<exec_plugin> plugin{};
 
+    /// The context's, if it names one.
+    std::string namespace_{};
+
     bool operator==(const cluster_access&) const = default;
 };
 

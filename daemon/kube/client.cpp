@@ -14,6 +14,7 @@ std::string_view method_of(verb action) {
         case verb::create: return "POST";
         case verb::update:
         case verb::update_status: return "PUT";
+        case verb::patch: return "PATCH";
         case verb::remove: return "DELETE";
         default: return "GET";
     }
@@ -39,6 +40,7 @@ void client::send(cluster_request request, reply_handler on_reply) {
     }
     http_request call{.method = method_of(request.action), .target = path_prefix_ + target_of(request)};
     if (call.method != "GET") call.body = boost::json::serialize(request.body);
+    if (request.action == verb::patch) call.content_type = "application/merge-patch+json";
     if (in_flight_ < api_.limits.connections) {
         start(std::move(call), std::move(on_reply));
         return;

@@ -11,9 +11,9 @@ std::string serialize(const http_request& request, const std::string& host, cons
     text += "Accept: application/json\r\n";
     if (!token.empty()) text += fmt::format("Authorization: Bearer {}\r\n", token);
     if (!request.body.empty()) {
-        text += fmt::format("Content-Type: application/json\r\nContent-Length: {}\r\n", request.body.size());
+        text += fmt::format("Content-Type: {}\r\nContent-Length: {}\r\n", request.content_type, request.body.size());
     }
-    return std::move(text) + "\r\n" + request.body;
+    return std::move(text) + request.headers + "\r\n" + request.body;
 }
 
 }  // namespace
@@ -115,7 +115,7 @@ void exchange::succeed() {
 
 void exchange::fail(const std::string& cause) {
     cancel();
-    on_result_({.failure = fmt::format("API server {}: {}", api_.host, cause), .sent = sent_});
+    on_result_({.failure = fmt::format("{} {}: {}", api_.name, api_.host, cause), .sent = sent_});
 }
 
 void exchange::fail_after(duration timeout, const char* cause) {

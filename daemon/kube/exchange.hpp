@@ -26,12 +26,17 @@ struct channel {
     std::string host;
     credential_source credentials;
     connector connections;
+    /// What errors call it.
+    std::string name = "API server";
 };
 
 struct http_request {
     std::string_view method{};
     std::string target{};
     std::string body{};
+    std::string_view content_type = "application/json";
+    /// Further lines of the head, each with its line end.
+    std::string headers{};
 };
 
 struct http_result {

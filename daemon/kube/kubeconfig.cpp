@@ -202,6 +202,7 @@ cluster_access read_kubeconfig(const std::vector<fs::path>& files) {
     const section context = current_context(loaded);
     const section cluster = find_named(loaded, "cluster", context.required_text("cluster"), context);
     cluster_access access = read_cluster(cluster);
+    access.namespace_ = context.text("namespace");
     if (context.has("user")) read_user(find_named(loaded, "user", context.text("user"), context), cluster, access);
     return access;
 }

@@ -38,13 +38,13 @@ private:
     std::unique_ptr<boost::asio::io_context> context_;
 };
 
-/// A thread for work that blocks. Jobs run in order; those not yet started are dropped with it.
+/// Threads for work that blocks. Jobs start in order; those not yet started are dropped with it.
 class worker {
 public:
-    explicit worker(event_loop& loop);
+    explicit worker(event_loop& loop, std::size_t threads = 1);
     ~worker();
 
-    /// Runs `job` on the worker's thread, then `on_done` with its result on the loop's.
+    /// Runs `job` on one of the threads, then `on_done` with its result on the loop's.
     template <class Result>
     void run(std::function<Result()> job, std::function<void(const Result&)> on_done) {
         post([&loop = loop_, job = std::move(job), on_done = std::move(on_done)]() mutable {

@@ -36,4 +36,11 @@ std::string read_config_file(std::string_view role, const std::filesystem::path&
     throw config_error(fmt::format("cannot read {} {}: {}", role, path.string(), cause));
 }
 
+void write_new_file(const std::filesystem::path& path, std::string_view content, std::uint32_t mode) {
+    const descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    if (!file || ::write(file.get(), content.data(), content.size()) != std::ssize(content) || ::fsync(file.get()) != 0) {
+        throw_errno("write", path.native());
+    }
+}
+
 }  // namespace sandboxclaim::os

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -31,5 +32,8 @@ private:
 
 /// Reads a file that the configuration names. Throws `config_error`, calling the file `role`.
 std::string read_config_file(std::string_view role, const std::filesystem::path& path);
+
+/// Throws `std::system_error`, also if the file exists.
+void write_new_file(const std::filesystem::path& path, std::string_view content, std::uint32_t mode);
 
 }  // namespace sandboxclaim::os

@@ -1,7 +1,5 @@
 #include "volume/tree_copy.hpp"
 
-#include <sandboxclaim/model/labels.hpp>
-
 #include <sys/stat.h>
 
 #include <cstring>

@@ -8,7 +8,7 @@ readonly kube_router=github.com/cloudnativelabs/kube-router/v2@v2.10.0
 boost_version=
 ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release || boost_version=1.81
 readonly apt_toolchain=(g++ meson ninja-build pkg-config ccache mold libboost{,-json,-url}"$boost_version"-dev
-  libssl-dev libfmt-dev libyaml-cpp-dev libcli11-dev libspdlog-dev)
+  libssl-dev libfmt-dev libyaml-cpp-dev libcli11-dev libspdlog-dev libjose-dev libjansson-dev zlib1g-dev)
 
 has() { command -v "$1" >/dev/null; }
 
@@ -117,23 +117,44 @@ need_node() {
   need_kube_router
 }
 
-# Unpacked into the cache, because installing it would replace the busybox that builds the host's initramfs.
+# Takes a folder and Debian packages to unpack into it, which needs no root.
+apt_unpack() {
+  local folder=$1
+  shift
+  echo "Unpacking from apt into $folder: $*"
+  rm -rf "$folder" && mkdir -p "$folder"/{lists/partial,cache}
+  local own_lists=(-o "Dir::State::Lists=$folder/lists" -o "Dir::Cache=$folder/cache")
+  apt-get "${own_lists[@]}" update >/dev/null 2>&1 || true
+  quietly env --chdir="$folder" apt-get "${own_lists[@]}" download "$@"
+  find "$folder" -maxdepth 1 -name '*.deb' -exec dpkg-deb --extract {} "$folder/partial" \; -delete
+  rm -r "$folder"/{lists,cache}
+  mv "$folder/partial" "$folder/files"
+}
+
+# Not installed, because it would replace the busybox that builds the host's initramfs.
 need_static_busybox() {
   local folder=$SANDBOXCLAIM_CACHE/busybox
   [[ ! -x $folder/busybox ]] || return 0
   has apt-get || fail "real pods need Debian or Ubuntu; try: ./dev demo --simulated"
-  echo "Unpacking busybox-static from apt into $folder"
-  mkdir -p "$folder"
-  refresh_apt
-  quietly env --chdir="$folder" apt-get download busybox-static
-  dpkg-deb --extract "$folder"/*.deb "$folder/package"
-  find "$folder/package" -type f -path '*/bin/busybox' -exec mv {} "$folder/busybox" \;
-  rm -r "$folder/package" "$folder"/*.deb
+  apt_unpack "$folder" busybox-static
+  find "$folder/files" -type f -path '*/bin/busybox' -exec mv {} "$folder/busybox" \;
+}
+
+# conda-forge has no libjose, so Debian's joins the toolchain.
+add_jose() {
+  local prefix=$1 files=$1/jose/files/usr
+  [[ ! -e $prefix/lib/pkgconfig/jose.pc ]] || return 0
+  has apt-get || fail "building without root needs Debian or Ubuntu, for libjose"
+  apt_unpack "$prefix/jose" libjose0 libjose-dev
+  cp -a "$files/include/jose" "$prefix/include/"
+  cp -a "$files"/lib/*/libjose.so* "$prefix/lib/"
+  sed "s|^prefix=.*|prefix=$prefix|; s|^libdir=.*|libdir=$prefix/lib|" "$files"/lib/*/pkgconfig/jose.pc >"$prefix/lib/pkgconfig/jose.pc"
 }
 
 need_conda_toolchain() {
   local prefix=$SANDBOXCLAIM_CACHE/toolchain
-  conda_install toolchain gxx meson ninja pkg-config ccache mold libboost-devel openssl fmt yaml-cpp cli11 spdlog
+  conda_install toolchain gxx meson ninja pkg-config ccache mold libboost-devel openssl fmt yaml-cpp cli11 spdlog jansson zlib
+  add_jose "$prefix"
   export PATH=$prefix/bin:$PATH BOOST_ROOT=$prefix PKG_CONFIG_PATH=$prefix/lib/pkgconfig:$prefix/share/pkgconfig
   export LDFLAGS="-Wl,-rpath,$prefix/lib"
 }

@@ -10,6 +10,9 @@
 /// What is kept on a content volume beside the files. `docs/formats.md` describes it.
 namespace sandboxclaim {
 
+/// The uid and gid of every sandbox, and so of the files that it writes.
+inline constexpr int sandbox_user = 65532;
+
 inline constexpr std::int32_t stored_format_version = 1;
 
 /// A target's folder for its versions. It is never promoted, mounted or part of a target's own path.

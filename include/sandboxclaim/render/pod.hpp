@@ -11,7 +11,6 @@
 
 namespace sandboxclaim {
 
-inline constexpr int sandbox_user = 65532;
 inline constexpr int termination_grace_seconds = 10;
 
 namespace detail {
