@@ -12,6 +12,8 @@ library_tests = executable(
     'core/values_test.cpp',
     'engine/engine_test.cpp',
     'model/model_test.cpp',
+    'machine/reconcile_test.cpp',
+    'policy/mounts_test.cpp',
     'policy/policy_test.cpp',
     'render/render_test.cpp',
     'scenarios/player.cpp',

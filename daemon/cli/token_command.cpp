@@ -19,7 +19,7 @@ struct mint_flags {
     std::string key;
     std::string user;
     duration lifetime = std::chrono::minutes(5);
-    delegation token{.iss = settings().delegation_issuer, .aud = delegation_audience, .wrole = "editor", .origin = std::string(verified_origin)};
+    delegation token{.iss = settings().delegation_issuer, .aud = json::string(delegation_audience), .wrole = "editor", .origin = std::string(verified_origin)};
 };
 
 void keygen(const keygen_flags& flags, std::ostream& out) {

@@ -9,15 +9,16 @@ namespace {
 namespace fs = std::filesystem;
 
 struct exported : temporary_directory {
-    volume_reply prepare(const prepare_scratch& request) {
+    volume_reply prepare(const content_volume& volume, const std::string& claim, const std::string& id) {
+        const work_record work{.claim = claim, .sandbox_id = id, .directory = "sandboxes/" + claim};
         std::vector<volume_reply> replies;
-        volumes.prepare(request, [&](const volume_reply& reply) { replies.push_back(reply); });
+        volumes.perform({volume, job::prepare{work}}, [&](const volume_reply& reply) { replies.push_back(reply); });
         REQUIRE(replies.empty());
         await(loop, [&] { return !replies.empty(); });
         return replies.front();
     }
 
-    volume_outcome prepare_for(const std::string& id) { return prepare({{"team", "agents"}, "claim", id}).result; }
+    volume_outcome prepare_for(const std::string& id) { return prepare({"team", "agents"}, "claim", id).result; }
     void put(const std::string& name, std::string_view text) const { write("team/agents/sandboxes/" + name, text); }
     static unsigned mode_of(const fs::path& entry) { return static_cast<unsigned>(fs::status(entry).permissions()); }
 
@@ -106,7 +107,7 @@ TEST_CASE_FIXTURE(exported, "a symbolic link anywhere on the way is refused, and
         fs::create_directories(link.parent_path());
         fs::remove_all(link);
         fs::create_symlink(sibling, link);
-        const auto reply = prepare({{"team", "agents"}, "claim", "id-1"});
+        const auto reply = prepare({"team", "agents"}, "claim", "id-1");
         CHECK(reply.result == volume_outcome::unsafe_path);
         CHECK(contains(reply.message, link.filename().string() + " is a symbolic link"));
         CHECK(std::distance(fs::directory_iterator(sibling), {}) == 1);
@@ -116,11 +117,11 @@ TEST_CASE_FIXTURE(exported, "a symbolic link anywhere on the way is refused, and
 
 TEST_CASE_FIXTURE(exported, "each name is one plain component") {
     for (const std::string& name : std::vector<std::string>{"", ".", "..", "a/b", "/a", std::string("a\0b", 3)}) {
-        CHECK(prepare({{name, "agents"}, "claim", "id"}).result == volume_outcome::unsafe_path);
-        CHECK(prepare({{"team", name}, "claim", "id"}).result == volume_outcome::unsafe_path);
-        CHECK(prepare({{"team", "agents"}, name, "id"}).result == volume_outcome::unsafe_path);
+        CHECK(prepare({name, "agents"}, "claim", "id").result == volume_outcome::unsafe_path);
+        CHECK(prepare({"team", name}, "claim", "id").result == volume_outcome::unsafe_path);
+        CHECK(prepare({"team", "agents"}, name, "id").result == volume_outcome::unsafe_path);
     }
-    CHECK(prepare({{"team", "agents"}, ".owners", "id"}).result == volume_outcome::unsafe_path);
+    CHECK(prepare({"team", "agents"}, ".owners", "id").result == volume_outcome::unsafe_path);
 }
 
 TEST_CASE_FIXTURE(exported, "an export that is gone is worth another try") {

@@ -107,7 +107,8 @@ TEST_CASE("the model and the CRDs have the same fields, types and defaults") {
     CHECK(differences<claim_status>("SandboxClaim", "status") == "");
     CHECK(differences<runtime_spec>("AgentRuntime", "spec") == "");
     CHECK(differences<registry_spec>("ToolRegistry", "spec") == "spec.sandboxes[].allocation is not read");
-    CHECK(differences<workspace_spec>("Workspace", "spec") == "spec.sandboxMountRoles is not read");
+    CHECK(differences<workspace_spec>("Workspace", "spec") == "");
+    CHECK(differences<version_request_spec>("VersionRequest", "spec") == "");
     for (const char* kind : {"SandboxClass", "ClusterSandboxClass"}) {
         CHECK(differences<class_spec>(kind, "spec") ==
               "spec.connections[].session is not read; spec.enrolment is not read; spec.view is not read; "

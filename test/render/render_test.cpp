@@ -18,12 +18,12 @@ sandbox_claim claim_of(const std::string& runtime = "agent", const std::string& 
     return claim;
 }
 
-class_spec class_with(const std::string& fields) {
+class_spec offering(const std::string& fields) {
     return decode<class_spec>(yaml("{image: x, ports: [{name: mcp, port: 80}, {name: ui, port: 81}], " + fields + "}"));
 }
 
 json::value pod_of(const std::string& fields, const std::optional<workspace_place>& place = std::nullopt) {
-    return render_pod_spec(claim_of().spec, class_with(fields), place);
+    return render_pod_spec(claim_of().spec, offering(fields), place);
 }
 
 TEST_CASE("the barest class gets the whole baseline and nothing else") {
@@ -80,7 +80,7 @@ TEST_CASE("the workspace is the claim's own directory, read-only if the class sa
 
 TEST_CASE("a pod has valid labels, is selected by both policies, and by no other claim's") {
     const sandbox_claim claim = claim_of(std::string(253, 'r'));
-    const class_spec offered = class_with("podLabels: {tier: low}, podAnnotations: {note: hello}");
+    const class_spec offered = offering("podLabels: {tier: low}, podAnnotations: {note: hello}");
     const json::value pod = render_deployment(claim, offered, std::nullopt).spec.at("template");
     const object_meta metadata = decode<api_object>(pod.as_object()).metadata;
     for (const auto& entry : metadata.labels) CHECK(is_label_value(entry.second));
@@ -95,7 +95,7 @@ TEST_CASE("a pod has valid labels, is selected by both policies, and by no other
 TEST_CASE("only the runtime's own pods may call, and never a sandbox") {
     auto runtime = decode<agent_runtime>(yaml("{metadata: {name: agent}}"));
     const auto admits = [&](const string_map& labels) { return client_selector_of(runtime).matches(labels); };
-    const string_map sandbox = pod_labels(claim_of(), class_with("podLabels: {app: bot}"));
+    const string_map sandbox = pod_labels(claim_of(), offering("podLabels: {app: bot}"));
     CHECK(admits({{label::platform_component, "agent"}, {label::instance, "agent"}}));
     CHECK_FALSE(admits({{label::platform_component, "agent"}, {label::instance, "other"}}));
     CHECK_FALSE(admits(sandbox));

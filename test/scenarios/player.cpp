@@ -61,6 +61,11 @@ TEST_CASE("scenarios: callers") { check_file("callers"); }
 TEST_CASE("scenarios: failures") { check_file("failures"); }
 TEST_CASE("scenarios: faults") { check_file("faults"); }
 TEST_CASE("scenarios: limits") { check_file("limits"); }
+TEST_CASE("scenarios: endings") { check_file("endings"); }
+TEST_CASE("scenarios: mounts") { check_file("mounts"); }
+TEST_CASE("scenarios: provenance") { check_file("provenance"); }
+TEST_CASE("scenarios: sweeping") { check_file("sweeping"); }
+TEST_CASE("scenarios: sync") { check_file("sync"); }
 TEST_CASE("scenarios: objects") { check_file("objects"); }
 TEST_CASE("scenarios: reaping") { check_file("reaping"); }
 TEST_CASE("scenarios: release") { check_file("release"); }

@@ -19,9 +19,8 @@ public:
         bed_.server.on_change([this](const testing::change& made) { tell_change(made); });
         bed_.cluster.intercept = [this](const cluster_request& request) { return next_fault(request); };
         bed_.cluster.trace = [this](const auto& request, const auto& reply) { tell_request(request, reply); };
-        bed_.volume.trace = [this](const std::string& line) {
-            if (tracing_) tell("-> " + line);
-        };
+        bed_.volume.trace = [this](const auto& request, const auto& reply) { tell_job(request, reply); };
+        bed_.install.mount_roles = {{"project", "work/{id}/{user}"}, {"drafts", "drafts/{id}", false, "viewer"}};
         bed_.start();
         bed_.clock.advance();
     }
@@ -50,7 +49,7 @@ private:
             {"touch", &stage::touch},     {"release", &stage::release}, {"hang-up", &stage::hang_up},
             {"wait", &stage::wait},       {"daemon", &stage::daemon},   {"fail", &stage::fail},
             {"watches", &stage::watches}, {"node", &stage::node},       {"volume", &stage::volume},
-            {"trace", &stage::trace},
+            {"trace", &stage::trace}, {"sync", &stage::sync}, {"policy", &stage::policy}, {"user", &stage::user}, {"write", &stage::write}, {"link", &stage::link}, {"files", &stage::files}, {"versions", &stage::versions}, {"forget", &stage::forget},
         };
         return table;
     }
@@ -107,7 +106,11 @@ private:
     void call(const std::string& label, const std::string& route, json::object body) {
         body["agentRuntime"] = "agent";
         testing::merge_patch(body, body_);
-        calls_[label] = bed_.call(caller_, route, body);
+        calls_[label] = bed_.call(caller_, route, body, token_);
+        tell_reply(label);
+    }
+
+    void tell_reply(const std::string& label) {
         calls_[label]->on_reply = [this, label](const api_reply& reply) {
             tell(fmt::format("{} <- {}{}{}", label, reply.status, reply.body.empty() ? "" : " ", reply.body));
         };
@@ -120,6 +123,45 @@ private:
     }
 
     void touch() { call("touch", word() + "/touch", {}); }
+    void sync() { call("sync", word() + "/sync", {}); }
+    void policy() { bed_.install_policy(word("claims")); }
+    void forget() { bed_.sessions.gone.insert(word()); }
+
+    /// Later calls carry a delegation token for this user and session.
+    void user() {
+        const std::string subject = word();
+        json::object payload = yaml("{iss: sandboxclaim, aud: omnia/sandbox-api, exp: 2000000000, act: {sub: agent}, wid: ws, wrole: editor, origin: oidc}");
+        payload.insert({{"sub", subject}, {"sid", word()}});
+        testing::merge_patch(payload, body_);
+        token_ = subject == "nobody" ? "" : bed_.crypto.sign(payload);
+        if (subject == "forged") token_ = subject;
+    }
+
+    void versions() {
+        const std::string operation = word();
+        calls_["versions"] = bed_.call({.method = "POST", .path = "/v1/versions/" + operation, .body = json::serialize(body_), .ticket = word()});
+        tell_reply("versions");
+    }
+
+    testing::memory_content& content() { return bed_.volume.contents[{"ws", "team"}]; }
+    void link() { content().links.insert(word()); }
+
+    void write() {
+        const std::string path = word();
+        content().directories[path.find('/') == std::string::npos ? "sandboxes/" + path : path].files = word();
+    }
+
+    void files() {
+        for (const auto& [path, place] : content().directories) told_ += fmt::format("{}: {}\n", path, place.files.empty() ? "-" : place.files);
+        for (const auto& [path, target] : content().targets) {
+            if (target.versions.empty()) continue;
+            told_ += fmt::format("{} has", path);
+            for (const auto& [name, version] : target.versions) told_ += fmt::format(" {}{}{}", name, name == target.head ? " (HEAD)" : "", version.conflict ? " (conflict)" : "");
+            told_ += "\n";
+        }
+        for (const auto& [name, work] : content().records) told_ += fmt::format("on record: {}{}\n", work.claim, work.unproven ? " (unproven)" : "");
+    }
+
     void release() { call("release", "release", {{"sessionId", word()}}); }
     void hang_up() { calls_.erase(word()); }
     void wait() { bed_.clock.advance(length()); }
@@ -134,8 +176,15 @@ private:
             return body_.contains(field) ? std::vector{std::string(body_.at(field).as_string())}
                                          : std::vector<std::string>();
         };
-        bed_.install = {names("watchNamespace"), names("allowEgressNamespace"), body_.contains("scoped"),
-                        !body_.contains("noPVCs")};
+        const auto length_of = [&](const char* field) { return names(field).empty() ? std::nullopt : parse_go_duration(names(field).front()); };
+        bed_.install = {.watch_namespaces = names("watchNamespace"),
+                        .egress_namespaces = names("allowEgressNamespace"),
+                        .content_scoped = body_.contains("scoped"),
+                        .create_content_volumes = !body_.contains("noPVCs"),
+                        .mount_roles = bed_.install.mount_roles,
+                        .claim_policy = fmt::format("{}", fmt::join(names("claimPolicy"), "")),
+                        .session_retention = length_of("sessionRetention")};
+        bed_.with_sessions = body_.contains("sessionAPI");
         bed_.with_volume = !body_.contains("noVolume");
         bed_.start();
     }
@@ -157,10 +206,12 @@ private:
         const std::string what = word();
         bed_.volume.failure.reset();
         if (what == "full") bed_.volume.failure = {volume_outcome::unavailable, "no space left"};
+        if (what == "huge") bed_.volume.failure = {volume_outcome::too_large, "the tree has too many files"};
+        bed_.volume.promotion_time = what == "slow" ? length() : duration::zero();
         if (what == "linked") bed_.volume.failure = {volume_outcome::unsafe_path, "sandboxes is a symbolic link"};
     }
 
-    static constexpr auto verb_names = std::to_array({"get", "list", "create", "update", "status", "delete"});
+    static constexpr auto verb_names = std::to_array({"get", "list", "create", "update", "status", "patch", "delete"});
     static constexpr auto outcome_names = std::to_array<std::string_view>(
         {"ok", "not-found", "exists", "conflict", "expired", "throttled", "rejected", "unavailable", "unknown"});
 
@@ -197,11 +248,23 @@ private:
                          result == "ok" ? "" : fmt::format(" ({})", result)));
     }
 
+    void tell_job(const volume_request& request, const volume_reply& reply) {
+        constexpr auto job_names = std::to_array({"prepare", "inspect", "promote", "keep", "forget", "survey", "tidy", "versions"});
+        constexpr auto occasion_names = std::to_array({"requested", "forced", "ending", "last"});
+        const auto* promote = std::get_if<job::promote>(&request.job);
+        if (!tracing_ || std::holds_alternative<job::inspect>(request.job)) return;
+        tell(fmt::format("-> {}{}{}{}", job_names.at(request.job.index()), promote ? " " : "",
+                         promote ? occasion_names.at(static_cast<std::size_t>(promote->when)) : "", reply.ok() ? "" : " (failed)"));
+    }
+
     void tell_change(const testing::change& made) {
         if (made.key.type == resource::event) {
-            tell(fmt::format("event {} on {}", made.after.at("reason").as_string().c_str(),
-                             made.after.at("involvedObject").at("name").as_string().c_str()));
+            const std::string why(made.after.at("reason").as_string());
+            const bool in_full = why.starts_with("Work") && why != "WorkspaceNotSupported";
+            tell(fmt::format("event {} on {}{}{}", why, made.after.at("involvedObject").at("name").as_string().c_str(),
+                             in_full ? ": " : "", in_full ? made.after.at("message").as_string().c_str() : ""));
         }
+        if (made.key.type == resource::ended_record) tell(made.after.empty() ? "ended record deleted" : "ended record " + json::serialize(made.after.at("data")));
         if (made.key.type != resource::claim) return;
         if (made.after.empty()) tell(made.key.name + " deleted");
         const auto before = decode<sandbox_claim>(made.before);
@@ -221,6 +284,7 @@ private:
     std::list<planned_fault> faults_;
     std::istringstream words_;
     json::object body_;
+    std::string token_;
     std::string told_;
     bool tracing_ = false;
 };

@@ -24,6 +24,19 @@ spec:
   sandboxes:
     - {name: code, class: {name: std}}
     - {name: web, class: {name: std}, maxInstances: 3}
+    - {name: proj, class: {name: std}, targetPath: projects/p}
+    - {name: notes, class: {name: std}, workspace: session}
+    - {name: edit, class: {name: editor}}
+---
+apiVersion: omnia.altairalabs.ai/v1alpha1
+kind: SandboxClass
+metadata: {name: editor, namespace: team}
+spec:
+  image: tools:1
+  trusted: true
+  ports: [{name: mcp, port: 8080}]
+  filesystem: {workspace: {mountPath: /workspace}}
+  mounts: [{role: scratch}, {role: project}, {role: drafts}]
 ---
 apiVersion: omnia.altairalabs.ai/v1alpha1
 kind: AgentRuntime

@@ -21,7 +21,7 @@ json::value to_json(const YAML::Node& node) {
     }
     if (node.IsNull()) return nullptr;
     boost::system::error_code not_json;
-    json::value literal = json::parse(node.Scalar(), not_json);
+    const json::value literal = json::parse(node.Scalar(), not_json);
     const bool unquoted = node.Tag() == "?";
     return unquoted && !not_json ? literal : json::string(node.Scalar());
 }
