@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import copy
 import http.client
 import json
 import os
@@ -100,6 +101,11 @@ class Http:
         self._local = threading.local()
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
 
+    def with_headers(self, headers: dict[str, str]) -> Http:
+        other = copy.copy(self)
+        other._headers = {**self._headers, **headers}
+        return other
+
     def request(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Reply:
         """Sends `body` as JSON, or as it is if it is bytes."""
         if not hasattr(self._local, "connection"):
@@ -196,22 +202,23 @@ class Cluster:
         return json.loads(self.kubectl("config", "view", "--raw", "--minify", "--flatten", "-o", "json"))
 
 
-def chart_rbac(cluster: Cluster, namespace: str = SYSTEM_NAMESPACE, helm_flags: Sequence[str] = (),
-               release: str = "sandboxclaim") -> list[Json]:
-    """The chart's ServiceAccount, roles and bindings, for a daemon that runs outside a pod."""
+def chart_rights(cluster: Cluster, namespace: str = SYSTEM_NAMESPACE, helm_flags: Sequence[str] = (),
+                 release: str = "sandboxclaim") -> list[Json]:
+    """The chart's ServiceAccount, roles and admission policy, for a daemon that runs outside a pod."""
     rendered = run("helm", "template", release, CHART, "--namespace", namespace, *helm_flags)
     # kubectl reads the YAML, so that the demo needs no Python package.
     as_lines = ["create", "--dry-run=client", "--validate=false", "-n", namespace, "-o", r'jsonpath={@}{"\n"}']
     objects = map(json.loads, cluster.kubectl(*as_lines, "-f", "-", stdin=rendered).splitlines())
-    return [each for each in objects if each["kind"] == "ServiceAccount" or each["apiVersion"].startswith("rbac.")]
+    return [each for each in objects if each["kind"] == "ServiceAccount" or
+            each["apiVersion"].startswith(("rbac.", "admissionregistration."))]
 
 
 def install_chart(cluster: Cluster, namespace: str = SYSTEM_NAMESPACE, helm_flags: Sequence[str] = ()) -> None:
-    """Installs the chart's CRDs and RBAC, without its Deployment."""
+    """Installs the chart's CRDs, roles and policy, without its Deployment."""
     cluster.kubectl("apply", "--server-side", "-f", CHART / "crds")
     cluster.kubectl("wait", "--for", "condition=Established", "-f", CHART / "crds")
     cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
-    cluster.apply(*chart_rbac(cluster, namespace, helm_flags))
+    cluster.apply(*chart_rights(cluster, namespace, helm_flags))
 
 
 def content_volume(namespace: str, folder: Path, size: str = "10Gi") -> Json:

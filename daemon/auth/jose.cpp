@@ -67,7 +67,9 @@ boost::json::array parse_keys(std::string_view role, std::string_view text) {
 }
 
 result<object> verify_token(std::string_view token, const boost::json::array& keys) {
-    const auto invalid = [](const char* problem) { return refusal{reason::invalid_delegation, fmt::format("the delegation token {}", problem)}; };
+    const auto invalid = [](const char* problem) {
+        return refusal{reason::invalid_delegation, fmt::format("the delegation token {}", problem)};
+    };
     if (std::ranges::count(token, '.') != 2) return invalid("is not a signed JWT");
     const std::size_t first = token.find('.');
     const std::size_t last = token.rfind('.');
@@ -77,12 +79,14 @@ result<object> verify_token(std::string_view token, const boost::json::array& ke
     if (algorithm != "ES256" && algorithm != "RS256") return invalid("must be signed with ES256 or RS256");
     if (header.contains("crit")) return invalid("has critical extensions");
 
-    const jansson_value signed_parts = to_jansson({{"protected", token.substr(0, first)}, {"payload", payload}, {"signature", token.substr(last + 1)}});
+    const jansson_value signed_parts = to_jansson(
+        {{"protected", token.substr(0, first)}, {"payload", payload}, {"signature", token.substr(last + 1)}});
     for (const boost::json::value& entry : keys) {
         const object& key = entry.as_object();
         const bool named_otherwise = header.contains("kid") && key.contains("kid") && header.at("kid") != key.at("kid");
         if (named_otherwise || algorithm_of(key) != algorithm || !signed_parts) continue;
-        if (jose_jws_ver(quiet().get(), signed_parts.get(), nullptr, to_jansson(key).get(), false)) return decode_part(payload);
+        if (jose_jws_ver(quiet().get(), signed_parts.get(), nullptr, to_jansson(key).get(), false))
+            return decode_part(payload);
     }
     return invalid("was not signed by a key of --delegation-jwks");
 }
@@ -105,11 +109,13 @@ std::string sign_token(const object& payload, const object& key) {
     if (key.contains("kid")) header["kid"] = key.at("kid");
     const jansson_value token = owned(json_object());
     json_object_set_new(token.get(), "payload", jose_b64_enc_dump(to_jansson(payload).get()));
-    if (!key.contains("d") || !jose_jws_sig(quiet().get(), token.get(), to_jansson({{"protected", header}}).get(), to_jansson(key).get())) {
+    if (!key.contains("d") ||
+        !jose_jws_sig(quiet().get(), token.get(), to_jansson({{"protected", header}}).get(), to_jansson(key).get())) {
         throw config_error("the key is not a private ES256 or RS256 key");
     }
     const object parts = from_jansson(token);
-    return fmt::format("{}.{}.{}", text_field(parts, "protected"), text_field(parts, "payload"), text_field(parts, "signature"));
+    return fmt::format("{}.{}.{}", text_field(parts, "protected"), text_field(parts, "payload"),
+                       text_field(parts, "signature"));
 }
 
 }  // namespace sandboxclaim::auth

@@ -21,7 +21,8 @@ inline std::string format_size(std::int64_t bytes) {
 class progress {
 public:
     /// `total_bytes` is zero when it is not known.
-    progress(std::ostream& out, bool is_terminal, std::int64_t total_bytes) : out_(out), is_terminal_(is_terminal), total_bytes_(total_bytes) {}
+    progress(std::ostream& out, bool is_terminal, std::int64_t total_bytes)
+        : out_(out), is_terminal_(is_terminal), total_bytes_(total_bytes) {}
     progress(const progress&) = delete;
     progress& operator=(const progress&) = delete;
 
@@ -36,8 +37,9 @@ public:
         const auto now = std::chrono::steady_clock::now();
         if (now - shown_at_ < (is_terminal_ ? 100ms : 2000ms)) return;
         shown_at_ = now;
-        out_ << (is_terminal_ ? "\r\x1b[K" : "") << text() << (total_bytes_ > 0 ? " of " + format_size(total_bytes_) : "")
-             << (is_terminal_ ? "" : "\n") << std::flush;
+        out_ << (is_terminal_ ? "\r\x1b[K" : "") << text()
+             << (total_bytes_ > 0 ? " of " + format_size(total_bytes_) : "") << (is_terminal_ ? "" : "\n")
+             << std::flush;
     }
 
     std::string text() const { return fmt::format("{} entries, {}", entries_, format_size(bytes_)); }

@@ -40,7 +40,8 @@ void serve(const serve_options& options, const log_sink& log) {
     auth::verifier crypto(loop, options.keys, log);
     std::optional<web::session_api> sessions;
     if (!options.sessions.url.empty()) sessions.emplace(loop, options.sessions, log);
-    engine controller({cluster, loop, content ? &*content : nullptr, &crypto, sessions ? &*sessions : nullptr, log}, options.policy);
+    engine controller({cluster, loop, content ? &*content : nullptr, &crypto, sessions ? &*sessions : nullptr, log},
+                      options.policy);
 
     http::server api(
         loop, {.address = options.listen, .certificate_file = options.tls_certificate, .key_file = options.tls_key},

@@ -90,7 +90,8 @@ void add_listener_flags(CLI::App& command, serve_flags& flags) {
     auto* const key = command.add_option("--tls-key", flags.options.tls_key, "Its PEM private key");
     certificate->type_name("FILE")->needs(key);
     key->type_name("FILE")->needs(certificate);
-    command.add_flag("--insecure-http", flags.insecure_http, "Allow plain HTTP on, and to, addresses that are not loopback");
+    command.add_flag("--insecure-http", flags.insecure_http,
+                     "Allow plain HTTP on, and to, addresses that are not loopback");
     command.add_option("--metrics-listen", flags.metrics_listen, "Address of /healthz and /readyz; off unless given")
         ->type_name("HOST:PORT");
 }
@@ -117,22 +118,39 @@ void add_policy_flags(CLI::App& command, serve_options& options) {
 
 void add_mount_flags(CLI::App& command, serve_flags& flags) {
     serve_options& options = flags.options;
-    command.add_option("--sandbox-mount-roles", flags.mount_roles, "A list of {name, path, mustExist, minRole}")->type_name("JSON");
-    command.add_option("--delegation-jwks", options.keys.location, "The keys that sign delegation tokens")->type_name("FILE|URL");
+    command.add_option("--sandbox-mount-roles", flags.mount_roles, "A list of {name, path, mustExist, minRole}")
+        ->type_name("JSON");
+    command.add_option("--delegation-jwks", options.keys.location, "The keys that sign delegation tokens")
+        ->type_name("FILE|URL");
     command.add_option("--delegation-issuer", options.policy.delegation_issuer, "Their issuer")->capture_default_str();
-    command.add_option("--claim-policy", options.policy.claim_policy, "The only admission policy to trust. Default: any with the chart's rules")->type_name("NAME");
-    add_duration(command, "--claim-policy-grace", options.policy.claim_policy_grace, "How long a new policy takes to be trusted");
+    command
+        .add_option("--claim-policy", options.policy.claim_policy,
+                    "The only admission policy to trust. Default: any with the chart's rules")
+        ->type_name("NAME");
+    add_duration(command, "--claim-policy-grace", options.policy.claim_policy_grace,
+                 "How long a new policy takes to be trusted");
 }
 
 void add_volume_flags(CLI::App& command, serve_options& options) {
     command.add_option("--max-tree-bytes", options.tree.bytes, "The largest tree to promote, such as 64GiB")
-        ->transform(CLI::Validator(CLI::AsSizeValue(true)).description(""))->check(CLI::Validator(CLI::PositiveNumber).description(""))->type_name("SIZE")->default_str("64GiB");
+        ->transform(CLI::Validator(CLI::AsSizeValue(true)).description(""))
+        ->check(CLI::Validator(CLI::PositiveNumber).description(""))
+        ->type_name("SIZE")
+        ->default_str("64GiB");
     command.add_option("--max-tree-entries", options.tree.entries, "The most files, directories and links in one")
-        ->check(CLI::Validator(CLI::PositiveNumber).description(""))->capture_default_str();
-    add_duration(command, "--scratch-retention", options.policy.scratch_retention, "How long a scratch directory outlives its claim");
-    add_duration(command, "--session-retention", options.policy.session_retention, "The same for a session workspace. Default: for good, or 24h with --session-api-url");
-    auto* const url = command.add_option("--session-api-url", options.sessions.url, "Remove a session's workspace only if this says that it is gone")->type_name("URL");
-    command.add_option("--session-api-token-file", options.sessions.token_file, "A bearer token for it")->type_name("FILE")->needs(url);
+        ->check(CLI::Validator(CLI::PositiveNumber).description(""))
+        ->capture_default_str();
+    add_duration(command, "--scratch-retention", options.policy.scratch_retention,
+                 "How long a scratch directory outlives its claim");
+    add_duration(command, "--session-retention", options.policy.session_retention,
+                 "The same for a session workspace. Default: for good, or 24h with --session-api-url");
+    auto* const url = command
+                          .add_option("--session-api-url", options.sessions.url,
+                                      "Remove a session's workspace only if this says that it is gone")
+                          ->type_name("URL");
+    command.add_option("--session-api-token-file", options.sessions.token_file, "A bearer token for it")
+        ->type_name("FILE")
+        ->needs(url);
 }
 
 }  // namespace

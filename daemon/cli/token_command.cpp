@@ -19,13 +19,17 @@ struct mint_flags {
     std::string key;
     std::string user;
     duration lifetime = std::chrono::minutes(5);
-    delegation token{.iss = settings().delegation_issuer, .aud = json::string(delegation_audience), .wrole = "editor", .origin = std::string(verified_origin)};
+    delegation token{.iss = settings().delegation_issuer,
+                     .aud = json::string(delegation_audience),
+                     .wrole = "editor",
+                     .origin = std::string(verified_origin)};
 };
 
 void keygen(const keygen_flags& flags, std::ostream& out) {
     // The older keys stay, so that their tokens are good until they are taken out by hand.
     json::array keys;
-    if (std::filesystem::exists(flags.key_set)) keys = auth::parse_keys(flags.key_set, os::read_config_file("--jwks", flags.key_set));
+    if (std::filesystem::exists(flags.key_set))
+        keys = auth::parse_keys(flags.key_set, os::read_config_file("--jwks", flags.key_set));
     if (std::filesystem::weakly_canonical(flags.key) == std::filesystem::weakly_canonical(flags.key_set)) {
         throw config_error("--key and --jwks must be two files");
     }
@@ -56,8 +60,12 @@ void mint(const mint_flags& flags, std::ostream& out) {
 void add_keygen(CLI::App& parent, const console& streams) {
     const auto flags = std::make_shared<keygen_flags>();
     CLI::App& command = *parent.add_subcommand("keygen", "Make a signing key, and add it to a key set");
-    command.add_option("--key", flags->key, "Where the private key goes; never overwritten")->type_name("FILE")->required();
-    command.add_option("--jwks", flags->key_set, "The key set for serve --delegation-jwks")->type_name("FILE")->required();
+    command.add_option("--key", flags->key, "Where the private key goes; never overwritten")
+        ->type_name("FILE")
+        ->required();
+    command.add_option("--jwks", flags->key_set, "The key set for serve --delegation-jwks")
+        ->type_name("FILE")
+        ->required();
     command.footer("Example:\n  sandboxclaim token keygen --key delegation.key --jwks delegation.jwks");
     command.callback([flags, streams] { keygen(*flags, streams.out); });
 }
@@ -67,8 +75,11 @@ void add_mint(CLI::App& parent, const console& streams) {
     delegation& token = flags->token;
     CLI::App& command = *parent.add_subcommand("mint", "Print a token that lets a runtime declare a mount for a user");
     command.add_option("--key", flags->key, "A private key from keygen")->type_name("FILE")->required();
-    auto* const user = command.add_option("--user", flags->user, "The user, whose pseudonym becomes the subject")->type_name("ID");
-    command.add_option("--subject", token.sub, "The subject itself, which fills {user}")->type_name("TEXT")->excludes(user);
+    auto* const user =
+        command.add_option("--user", flags->user, "The user, whose pseudonym becomes the subject")->type_name("ID");
+    command.add_option("--subject", token.sub, "The subject itself, which fills {user}")
+        ->type_name("TEXT")
+        ->excludes(user);
     command.add_option("--session", token.sid, "The sessionId of the acquire")->type_name("ID")->required();
     command.add_option("--runtime", token.act.sub, "The AgentRuntime that will call")->type_name("NAME")->required();
     command.add_option("--workspace", token.wid, "The Workspace of its namespace")->type_name("NAME")->required();
@@ -78,7 +89,9 @@ void add_mint(CLI::App& parent, const console& streams) {
     command.add_option("--origin", token.origin, "How the user was identified")->capture_default_str();
     command.add_option("--issuer", token.iss, "As in serve --delegation-issuer")->capture_default_str();
     add_duration(command, "--lifetime", flags->lifetime, "How long the token is good for");
-    command.footer("Example:\n  sandboxclaim token mint --key delegation.key --user ID --session chat-1 --runtime my-agent --workspace team");
+    command.footer(
+        "Example:\n  sandboxclaim token mint --key delegation.key --user ID --session chat-1 --runtime my-agent "
+        "--workspace team");
     command.callback([flags, streams] { mint(*flags, streams.out); });
 }
 

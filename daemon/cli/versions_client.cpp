@@ -25,21 +25,28 @@ versions_client::versions_client(const versions_options& options)
 versions_client::versions_client(const versions_options& options, const kube::cluster_access& access)
     : signals_(loop_.on_stop_signal([this] { interrupted_ = true; })),
       cluster_(loop_, "API server", access, patient),
-      proxy_path_(fmt::format("/api/v1/namespaces/{}/services/https:sandboxclaim:https/proxy", options.daemon_namespace)),
+      proxy_path_(
+          fmt::format("/api/v1/namespaces/{}/services/https:sandboxclaim:https/proxy", options.daemon_namespace)),
       namespace_(options.namespace_.empty() ? access.namespace_ : options.namespace_),
       secret_(os::random_hex()) {
     if (const std::string fault = path_fault(options.target); !fault.empty()) throw config_error("the target " + fault);
     if (!is_dns_label(namespace_)) throw config_error("give the target's namespace with -n");
-    if (!is_dns_label(options.daemon_namespace)) throw config_error("--daemon-namespace is not the name of a namespace");
+    if (!is_dns_label(options.daemon_namespace))
+        throw config_error("--daemon-namespace is not the name of a namespace");
     if (!options.url.empty()) {
         kube::cluster_access direct = web::access_to("--url", options.url, options.insecure_http);
         direct.authority.file = options.authority_file;
         daemon_.emplace(loop_, "daemon", direct, patient);
     }
-    const json::object request = manifest(resource::version_request, {.name = os::sha256_hex(secret_)}, encode(version_request_spec{options.target}));
+    const json::object request = manifest(resource::version_request, {.name = os::sha256_hex(secret_)},
+                                          encode(version_request_spec{options.target}));
     const cluster_reply created = kube::classify(
-        await(cluster_, {"POST", kube::target_of(cluster_request{verb::create, {resource::version_request, namespace_}}), json::serialize(request)}), true);
-    if (created.result != outcome::ok) throw std::runtime_error("cannot create a VersionRequest in namespace " + namespace_ + ": " + created.message);
+        await(cluster_,
+              {"POST", kube::target_of(cluster_request{verb::create, {resource::version_request, namespace_}}),
+               json::serialize(request)}),
+        true);
+    if (created.result != outcome::ok)
+        throw std::runtime_error("cannot create a VersionRequest in namespace " + namespace_ + ": " + created.message);
 }
 
 versions_client::~versions_client() {
@@ -47,7 +54,9 @@ versions_client::~versions_client() {
         // A second signal leaves the request for the daemon to delete.
         interrupted_ = false;
         signals_ = loop_.on_stop_signal([this] { interrupted_ = true; });
-        await(cluster_, {"DELETE", kube::target_of(cluster_request{verb::remove, {resource::version_request, namespace_, os::sha256_hex(secret_)}})});
+        await(cluster_,
+              {"DELETE", kube::target_of(cluster_request{
+                             verb::remove, {resource::version_request, namespace_, os::sha256_hex(secret_)}})});
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the request expires by itself.
     }
 }
@@ -61,13 +70,15 @@ void versions_client::write(std::string parcel) {
 }
 
 std::string versions_client::post(std::string_view operation, std::string body, std::string_view content_type) {
-    kube::http_result result = await(daemon_ ? *daemon_ : cluster_,
-                                     {"POST", fmt::format("{}{}{}", daemon_ ? "" : proxy_path_, versions_root, operation), std::move(body),
-                                      content_type, fmt::format("{}: {}/{}\r\n", ticket_header, namespace_, secret_)});
+    kube::http_result result =
+        await(daemon_ ? *daemon_ : cluster_,
+              {"POST", fmt::format("{}{}{}", daemon_ ? "" : proxy_path_, versions_root, operation), std::move(body),
+               content_type, fmt::format("{}: {}/{}\r\n", ticket_header, namespace_, secret_)});
     if (result.status / 100 == 2) return std::move(result.body);
     const json::object refused = kube::parse_object(result.body).value_or(json::object());
     if (refused.contains("reason") && !refused.contains("kind")) {
-        throw std::runtime_error(fmt::format("{}: {}", kube::text_field(refused, "reason"), kube::text_field(refused, "message")));
+        throw std::runtime_error(
+            fmt::format("{}: {}", kube::text_field(refused, "reason"), kube::text_field(refused, "message")));
     }
     throw std::runtime_error(fmt::format("cannot reach the daemon: {}{}", kube::classify(result, true).message,
                                          daemon_ ? "" : "; see --daemon-namespace and --url"));

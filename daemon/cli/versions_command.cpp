@@ -22,7 +22,8 @@ json::object parse_reply(const std::string& body) {
 
 void report_left_out(const volume::tree_summary& tree, std::ostream& err) {
     for (const std::string& path : tree.left_out) err << "left out: " << path << '\n';
-    if (const auto more = tree.left_out_count - std::ssize(tree.left_out); more > 0) err << "left out: " << more << " more\n";
+    if (const auto more = tree.left_out_count - std::ssize(tree.left_out); more > 0)
+        err << "left out: " << more << " more\n";
 }
 
 std::string origin_of(const version_record& version) {
@@ -39,7 +40,9 @@ void list_versions(const versions_flags& flags, const console& streams) {
         return;
     }
     const auto listing = decode<version_listing>(parse_reply(body));
-    const auto row = [&](const auto&... cells) { streams.out << fmt::format("{:<12}  {:<8}  {:<20}  {:>7}  {:>10}  {:<12}  {}\n", cells...); };
+    const auto row = [&](const auto&... cells) {
+        streams.out << fmt::format("{:<12}  {:<8}  {:<20}  {:>7}  {:>10}  {:<12}  {}\n", cells...);
+    };
     if (listing.versions.empty()) {
         streams.out << flags.target << " has no versions.\n";
     } else {
@@ -48,13 +51,15 @@ void list_versions(const versions_flags& flags, const console& streams) {
     for (const version_record& one : listing.versions) {
         const char* const state = one.conflict ? "conflict" : "-";
         const bool counted = !one.digest.empty();
-        row(one.version, one.version == listing.head ? "HEAD" : state, format_rfc3339(one.created_at.value_or(instant())),
-            counted ? std::to_string(one.entries) : "-", counted ? format_size(one.bytes) : "-", one.base.empty() ? "-" : printable(one.base), origin_of(one));
+        row(one.version, one.version == listing.head ? "HEAD" : state,
+            format_rfc3339(one.created_at.value_or(instant())), counted ? std::to_string(one.entries) : "-",
+            counted ? format_size(one.bytes) : "-", one.base.empty() ? "-" : printable(one.base), origin_of(one));
     }
     for (const work_record& work : listing.kept) {
         const char* const otherwise = work.unproven ? "its target is not proven" : "the daemon will try again";
-        streams.out << fmt::format("\nKept work {}\n  in {}, from session {}\n  not promoted: {}\n", work.name(), printable(work.directory),
-                                   printable(work.session), work.error.empty() ? otherwise : work.error);
+        streams.out << fmt::format("\nKept work {}\n  in {}, from session {}\n  not promoted: {}\n", work.name(),
+                                   printable(work.directory), printable(work.session),
+                                   work.error.empty() ? otherwise : work.error);
     }
 }
 
@@ -93,7 +98,8 @@ void import_folder(const versions_flags& flags, const console& streams) {
         sent = meter.text();
     }
     const json::object reply = parse_reply(client.call("import"));
-    streams.out << fmt::format("{} is now at version {} ({}).\n", flags.target, kube::text_field(reply, "version"), sent);
+    streams.out << fmt::format("{} is now at version {} ({}).\n", flags.target, kube::text_field(reply, "version"),
+                               sent);
 }
 
 void export_folder(const versions_flags& flags, const console& streams) {
@@ -146,22 +152,39 @@ void add_versions(CLI::App& program, const console& streams) {
         CLI::App& command = *parent.add_subcommand(name, description);
         command.add_option("target", flags->target, "A targetPath")->required()->transform(without_final_slash);
         command.add_option("-n,--namespace", flags->namespace_, "Default: the context's")->type_name("NAME");
-        command.add_option("--kubeconfig", flags->kubeconfig, "Default: KUBECONFIG, then ~/.kube/config")->type_name("FILE");
-        command.add_option("--daemon-namespace", flags->daemon_namespace, "Where the chart is installed")->type_name("NAME")->capture_default_str();
-        command.add_option("--url", flags->url, "The daemon, if not through the API server")->type_name("URL")->envname("SANDBOXCLAIM_URL");
-        command.add_option("--ca-file", flags->authority_file, "The authority behind --url")->type_name("FILE")->envname("SANDBOXCLAIM_CA_FILE");
-        command.add_flag("--insecure-http", flags->insecure_http, "Allow a --url that is plain HTTP to another machine");
-        command.footer(fmt::format("Example:\n  sandboxclaim versions {} -n my-agents projects/checkout{}", name, example));
+        command.add_option("--kubeconfig", flags->kubeconfig, "Default: KUBECONFIG, then ~/.kube/config")
+            ->type_name("FILE");
+        command.add_option("--daemon-namespace", flags->daemon_namespace, "Where the chart is installed")
+            ->type_name("NAME")
+            ->capture_default_str();
+        command.add_option("--url", flags->url, "The daemon, if not through the API server")
+            ->type_name("URL")
+            ->envname("SANDBOXCLAIM_URL");
+        command.add_option("--ca-file", flags->authority_file, "The authority behind --url")
+            ->type_name("FILE")
+            ->envname("SANDBOXCLAIM_CA_FILE");
+        command.add_flag("--insecure-http", flags->insecure_http,
+                         "Allow a --url that is plain HTTP to another machine");
+        command.footer(
+            fmt::format("Example:\n  sandboxclaim versions {} -n my-agents projects/checkout{}", name, example));
         command.callback([flags, streams, run] { run(*flags, streams); });
         return command;
     };
     constexpr const char* version_or_work = "A version, or the name of kept work";
     add("list", "Show the versions, conflicts and kept work", "", list_versions)
-        .add_option("-o,--output", flags->output)->check(CLI::IsMember({"text", "json"}))->capture_default_str();
-    add("restore", "Make a version, or kept work, HEAD", " 3f2a9c1d7e4b", restore_version).add_option("version", flags->version, version_or_work)->required();
-    add("delete", "Delete a version that is not HEAD, or give up kept work", " 3f2a9c1d7e4b", delete_version).add_option("version", flags->version, version_or_work)->required();
+        .add_option("-o,--output", flags->output)
+        ->check(CLI::IsMember({"text", "json"}))
+        ->capture_default_str();
+    add("restore", "Make a version, or kept work, HEAD", " 3f2a9c1d7e4b", restore_version)
+        .add_option("version", flags->version, version_or_work)
+        ->required();
+    add("delete", "Delete a version that is not HEAD, or give up kept work", " 3f2a9c1d7e4b", delete_version)
+        .add_option("version", flags->version, version_or_work)
+        ->required();
     add("import", "Store a folder as a version, and make it HEAD", " ./checkout", import_folder)
-        .add_option("folder", flags->folder)->required()->check(CLI::Validator(CLI::ExistingDirectory).description(""));
+        .add_option("folder", flags->folder)
+        ->required()
+        ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
     CLI::App& exporter = add("export", "Copy a version, or kept work, to a new folder", " ./checkout", export_folder);
     exporter.add_option("folder", flags->folder)->required();
     exporter.add_option("--version", flags->version, "A version, or the name of kept work. Default: HEAD");

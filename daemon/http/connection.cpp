@@ -11,7 +11,8 @@ constexpr std::size_t max_pipelined_bytes = max_head_bytes + max_request_body_by
 std::string head_of(const api_reply& answer, bool keep_alive) {
     std::string text = fmt::format("HTTP/1.1 {} {}\r\n", answer.status, status_text(answer.status));
     if (answer.status != 204) {
-        text += fmt::format("Content-Type: application/{}\r\nContent-Length: {}\r\n", answer.is_parcel ? "octet-stream" : "json", answer.body.size());
+        text += fmt::format("Content-Type: application/{}\r\nContent-Length: {}\r\n",
+                            answer.is_parcel ? "octet-stream" : "json", answer.body.size());
     }
     if (answer.status == 401) text += "WWW-Authenticate: Bearer\r\n";
     if (!keep_alive) text += "Connection: close\r\n";
@@ -82,7 +83,8 @@ void connection::on_data(std::string_view data) {
 }
 
 std::size_t connection::body_limit_of(const head& request) {
-    if (request.target != parcel_route || service_.parcel_places.use_count() > service_.limit.parcels) return max_request_body_bytes;
+    if (request.target != parcel_route || service_.parcel_places.use_count() > service_.limit.parcels)
+        return max_request_body_bytes;
     parcel_place_ = service_.parcel_places;
     expire_after(service_.limit.parcel_transfer);
     return max_parcel_bytes;
@@ -104,7 +106,9 @@ void connection::advance(progress state) {
             if (reader_->message_head().target == parcel_route && !parcel_place_) {
                 refuse({reason::too_many_requests, "too many uploads are under way"});
             } else {
-                refuse({reason::request_too_large, fmt::format("the body is over {} bytes", parcel_place_ ? max_parcel_bytes : max_request_body_bytes)});
+                refuse({reason::request_too_large,
+                        fmt::format("the body is over {} bytes",
+                                    parcel_place_ ? max_parcel_bytes : max_request_body_bytes)});
             }
             break;
         case progress::malformed:
@@ -122,8 +126,8 @@ void connection::dispatch() {
                              .path = request.target.substr(0, request.target.find('?')),
                              .authorization = request.authorization,
                              .body = reader_->take_body(),
- .delegation = request.delegation,
- .ticket = request.ticket},
+                             .delegation = request.delegation,
+                             .ticket = request.ticket},
                             [this](const api_reply& answer) { reply(answer); });
 }
 

@@ -18,7 +18,9 @@ using beast::http::field;
 template <bool IsRequest>
 class beast_reader final : public reader {
 public:
-    explicit beast_reader(std::function<std::size_t(const head&)> body_limit) : body_limit_(std::move(body_limit)) { next_message(); }
+    explicit beast_reader(std::function<std::size_t(const head&)> body_limit) : body_limit_(std::move(body_limit)) {
+        next_message();
+    }
 
     progress feed(std::string_view bytes) override {
         unparsed_ += bytes;

@@ -63,7 +63,8 @@ void event_loop::run_until(const std::function<bool()>& finished) {
     while (!finished()) context_->run_one();
 }
 
-worker::worker(event_loop& loop, std::size_t threads) : loop_(loop), thread_(std::make_unique<asio::thread_pool>(threads)) {}
+worker::worker(event_loop& loop, std::size_t threads)
+    : loop_(loop), thread_(std::make_unique<asio::thread_pool>(threads)) {}
 
 worker::~worker() = default;
 

@@ -38,7 +38,8 @@ std::string read_config_file(std::string_view role, const std::filesystem::path&
 
 void write_new_file(const std::filesystem::path& path, std::string_view content, std::uint32_t mode) {
     const descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-    if (!file || ::write(file.get(), content.data(), content.size()) != std::ssize(content) || ::fsync(file.get()) != 0) {
+    if (!file || ::write(file.get(), content.data(), content.size()) != std::ssize(content) ||
+        ::fsync(file.get()) != 0) {
         throw_errno("write", path.native());
     }
 }

@@ -24,7 +24,8 @@ directory directory::open_root(const std::filesystem::path& path) {
     return {std::move(handle), ""};
 }
 
-directory::directory(directory&& other) noexcept : file(std::move(static_cast<file&>(other))), mode_to_restore_(std::exchange(other.mode_to_restore_, {})) {}
+directory::directory(directory&& other) noexcept
+    : file(std::move(static_cast<file&>(other))), mode_to_restore_(std::exchange(other.mode_to_restore_, {})) {}
 
 directory& directory::operator=(directory&& other) noexcept {
     std::swap(static_cast<file&>(*this), static_cast<file&>(other));
@@ -185,7 +186,9 @@ bool directory::share_file(const directory& from, const std::string& name) const
 void directory::move_child(const std::string& child, const directory& destination, const std::string& renamed) const {
     require_plain(child);
     destination.require_plain(renamed);
-    if (::renameat(number(), child.c_str(), destination.number(), renamed.c_str()) != 0) fail("move", child);
+    const auto moved = [&] { return ::renameat(number(), child.c_str(), destination.number(), renamed.c_str()) == 0; };
+    // Moving a directory writes its `..`, and its owner may have taken that right away.
+    if (!moved() && (errno != EACCES || !grant_self(child, S_IRWXU) || !moved())) fail("move", child);
 }
 
 void directory::remove_child(const std::string& name) const {
@@ -196,7 +199,8 @@ void directory::remove_child(const std::string& name) const {
     }
 }
 
-void directory::remove_below(const std::string& name, const directory& top, std::size_t depth, std::vector<std::string>& hoisted) const {
+void directory::remove_below(const std::string& name, const directory& top, std::size_t depth,
+                             std::vector<std::string>& hoisted) const {
     require_plain(name);
     if (::unlinkat(number(), name.c_str(), 0) == 0 || errno == ENOENT) return;
     if (errno != EISDIR) fail("remove", name);
@@ -231,9 +235,12 @@ void directory::flush_volume() const {
 os::descriptor directory::open_entry(const std::string& name, int flags) const {
     require_plain(name);
     // O_NONBLOCK keeps a named pipe from holding the thread.
-    os::descriptor entry(::openat(number(), name.c_str(), flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0600));
+    os::descriptor entry(
+        ::openat(number(), name.c_str(), flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0600));
     if (entry || errno == ENOENT) return entry;
-    const auto unsafe = [&](const char* problem) { return job_error(volume_outcome::unsafe_path, printable(path_of(name)) + problem); };
+    const auto unsafe = [&](const char* problem) {
+        return job_error(volume_outcome::unsafe_path, printable(path_of(name)) + problem);
+    };
     if (errno == ELOOP || errno == ENXIO) throw unsafe(" is a symbolic link or a socket");
     if (errno == ENOTDIR) throw unsafe(" is a symbolic link or a file, not a directory");
     fail("open", name);

@@ -78,7 +78,8 @@ private:
     os::descriptor open_entry(const std::string& name, int flags) const;
     /// Adds `bits` to an entry of ours that lacks them, and returns its mode before.
     std::optional<mode_t> grant_self(const std::string& name, mode_t bits) const;
-    void remove_below(const std::string& name, const directory& top, std::size_t depth, std::vector<std::string>& hoisted) const;
+    void remove_below(const std::string& name, const directory& top, std::size_t depth,
+                      std::vector<std::string>& hoisted) const;
     void require_plain(const std::string& name) const;
 
     std::optional<mode_t> mode_to_restore_;

@@ -24,12 +24,17 @@ std::int64_t nanoseconds_of(const statx_timestamp& time) {
 
 std::optional<file_status> file::status_at(const std::string& name) const {
     struct statx found{};
-    if (::statx(number(), name.c_str(), AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &found) != 0) {
+    if (::statx(number(), name.c_str(), AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS,
+                &found) != 0) {
         if (errno == ENOENT) return std::nullopt;
         fail("inspect", name);
     }
-    return file_status{found.stx_mode, found.stx_uid, static_cast<std::int64_t>(found.stx_size), found.stx_ino,
-                       nanoseconds_of(found.stx_mtime), nanoseconds_of(found.stx_ctime)};
+    return file_status{found.stx_mode,
+                       found.stx_uid,
+                       static_cast<std::int64_t>(found.stx_size),
+                       found.stx_ino,
+                       nanoseconds_of(found.stx_mtime),
+                       nanoseconds_of(found.stx_ctime)};
 }
 
 file_status file::status() const {
@@ -40,7 +45,8 @@ file_status file::status() const {
 std::string_view file::read_at(std::int64_t offset, std::span<char> buffer) const {
     std::size_t filled = 0;
     while (filled < buffer.size()) {
-        const auto count = ::pread(number(), &buffer[filled], buffer.size() - filled, offset + static_cast<off_t>(filled));
+        const auto count =
+            ::pread(number(), &buffer[filled], buffer.size() - filled, offset + static_cast<off_t>(filled));
         if (count < 0) fail("read");
         if (count == 0) break;
         filled += static_cast<std::size_t>(count);
@@ -66,12 +72,13 @@ void file::set_mode(mode_t mode) const {
 }
 
 void file::set_modified(std::int64_t nanoseconds) const {
-    const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {nanoseconds / nanoseconds_a_second, nanoseconds % nanoseconds_a_second}}};
+    const std::array<timespec, 2> times{
+        {{0, UTIME_OMIT}, {nanoseconds / nanoseconds_a_second, nanoseconds % nanoseconds_a_second}}};
     if (::futimens(number(), times.data()) != 0) fail("set the time of");
 }
 
 bool file::give_to(uid_t user) const {
-    return ::geteuid() == user || ::fchown(number(), user, user) == 0;
+    return ::geteuid() == user || ::fchown(number(), user, user) == 0 || status().owner == user;
 }
 
 void file::start_flush() const {

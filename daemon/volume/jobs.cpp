@@ -12,7 +12,8 @@ namespace {
 
 class job_runner {
 public:
-    job_runner(const directory& content, instant now, const walk_rules& rules) : content_(content), now_(now), rules_(rules) {}
+    job_runner(const directory& content, instant now, const walk_rules& rules)
+        : content_(content), now_(now), rules_(rules) {}
 
     volume_reply operator()(const job::prepare& asked) const {
         const directory workspace = make_workspace(content_, asked);
@@ -72,7 +73,8 @@ private:
     workshop workshop_of(const work_record& work) const { return {content_, identity_of(work), work.target, rules_}; }
 
     volume_reply promote(const work_record& work, promotion_terms terms) const {
-        terms.origin = {.created_at = now_, .claim = work.claim, .session = work.session, .requested_by = work.requested_by};
+        terms.origin = {
+            .created_at = now_, .claim = work.claim, .session = work.session, .requested_by = work.requested_by};
         const directory workspace = open_work(content_, work);
         return {.value = workshop_of(work).promote(workspace, terms)};
     }
@@ -109,15 +111,19 @@ private:
     volume_reply on_kept_work(const job::versions& asked) const {
         std::vector<work_record> kept = kept_for(asked.target);
         const auto work = std::ranges::find(kept, asked.name, &work_record::name);
-        if (work == kept.end()) return {volume_outcome::missing, fmt::format("{} has no kept work named {}", asked.target, asked.name)};
+        if (work == kept.end())
+            return {volume_outcome::missing, fmt::format("{} has no kept work named {}", asked.target, asked.name)};
         if (asked.operation == job::version_operation::read) return read(open_work(content_, *work), asked.data);
         work->target = asked.target;
-        volume_reply reply = asked.operation == job::version_operation::restore ? promote(*work, {.overrule = true}) : volume_reply{};
+        volume_reply reply =
+            asked.operation == job::version_operation::restore ? promote(*work, {.overrule = true}) : volume_reply{};
         remove_work_record(content_, asked.name);
         return reply;
     }
 
-    directory uploads() const { return layout::ensure_sandboxes(content_).ensure_child(layout::uploads, layout::daemon_only); }
+    directory uploads() const {
+        return layout::ensure_sandboxes(content_).ensure_child(layout::uploads, layout::daemon_only);
+    }
 
     /// Only a first parcel starts an upload, so one that was swept away part-way is never imported in part.
     volume_reply write_upload(const job::versions& asked) const {
@@ -139,7 +145,8 @@ private:
             return volume_reply{.value = bench.promote(upload, {.origin = {.created_at = now_}, .overrule = true})};
         });
         layout::discard(content_, folder, asked.name);
-        if (const auto baselines = layout::find(content_, layout::baselines)) layout::discard(content_, *baselines, layout::key_of(asked.name));
+        if (const auto baselines = layout::find(content_, layout::baselines))
+            layout::discard(content_, *baselines, layout::key_of(asked.name));
         return reply;
     }
 

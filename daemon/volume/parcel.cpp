@@ -2,10 +2,10 @@
 
 #include <sandboxclaim/model/http.hpp>
 
-#include <sys/stat.h>
-
 #include <boost/algorithm/hex.hpp>
 #include <boost/endian/conversion.hpp>
+
+#include <sys/stat.h>
 
 #include <charconv>
 
@@ -40,8 +40,8 @@ void put(std::string& out, std::int64_t number) {
 }
 
 void put(std::string& out, const part& one) {
-    for (const std::int64_t number : {static_cast<std::int64_t>(one.type), one.mode, one.modified_ns, one.size, one.offset,
-                                      std::ssize(one.path), std::ssize(one.data)}) {
+    for (const std::int64_t number : {static_cast<std::int64_t>(one.type), one.mode, one.modified_ns, one.size,
+                                      one.offset, std::ssize(one.path), std::ssize(one.data)}) {
         put(out, number);
     }
     out.append(one.path).append(one.data);
@@ -83,10 +83,13 @@ position parse_cursor(std::string_view cursor) {
 }
 
 /// Adds as much of the walker's present file as fits. Returns the offset to go on from, if any is left.
-std::optional<std::int64_t> pack_file(std::string& out, tree_walker& walker, const tree_entry& entry, std::int64_t offset) {
+std::optional<std::int64_t> pack_file(std::string& out, tree_walker& walker, const tree_entry& entry,
+                                      std::int64_t offset) {
     const auto opened = walker.open_file();
     if (!opened) return std::nullopt;
-    std::string buffer(static_cast<std::size_t>(std::clamp<std::int64_t>(entry.status.size - offset, 0, parcel_room - std::ssize(out))), '\0');
+    std::string buffer(static_cast<std::size_t>(
+                           std::clamp<std::int64_t>(entry.status.size - offset, 0, parcel_room - std::ssize(out))),
+                       '\0');
     const std::string_view data = opened->read_at(offset, buffer);
     const std::int64_t end = offset + std::ssize(data);
     // A file that has shrunk ends where it does now.
@@ -132,7 +135,8 @@ std::string pack_parcel(const directory& source, const std::string& cursor, cons
         } else if (entry->type == tree_entry::kind::link) {
             put(out, {.type = part_type::link, .path = entry->path, .data = entry->link_target});
         } else {
-            put(out, {entry->type == tree_entry::kind::folder ? part_type::folder : part_type::left_out, entry->path, entry->kept_mode()});
+            put(out, {entry->type == tree_entry::kind::folder ? part_type::folder : part_type::left_out, entry->path,
+                      entry->kept_mode()});
         }
         if (!go_on_from) continue;
         put(out, {.type = part_type::cursor, .data = fmt::format("{}:{}", *go_on_from, os::to_hex(entry->path))});

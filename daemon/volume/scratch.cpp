@@ -47,7 +47,8 @@ directory make_shared_directory(const directory& content, const job::prepare& as
     if (asked.must_exist) return content.require_path(path);
     if (auto found = content.find_path(path)) return std::move(*found);
     // What was known of an earlier directory here is not true of this one.
-    if (const auto baselines = layout::find(content, layout::baselines)) layout::discard(content, *baselines, layout::key_of(path));
+    if (const auto baselines = layout::find(content, layout::baselines))
+        layout::discard(content, *baselines, layout::key_of(path));
 
     // It appears with its permissions, so one that exists is never changed.
     const directory sandboxes = layout::ensure_sandboxes(content);
@@ -68,8 +69,10 @@ directory make_shared_directory(const directory& content, const job::prepare& as
 directory make_workspace(const directory& content, const job::prepare& asked) {
     const directory sandboxes = layout::ensure_sandboxes(content);
     const file lock = sandboxes.lock(layout::lock);
-    if (const auto marks = sandboxes.find_child(layout::marks)) marks->remove_child(layout::key_of(asked.work.directory));
-    return asked.work.is_scratch() ? make_scratch(content, sandboxes, asked.work) : make_shared_directory(content, asked);
+    if (const auto marks = sandboxes.find_child(layout::marks))
+        marks->remove_child(layout::key_of(asked.work.directory));
+    return asked.work.is_scratch() ? make_scratch(content, sandboxes, asked.work)
+                                   : make_shared_directory(content, asked);
 }
 
 std::string scratch_owner(const directory& content, const std::string& claim) {

@@ -19,7 +19,8 @@ std::optional<directory> find_content(const std::filesystem::path& root, const c
 
 bool starts_something(const volume_request& request) {
     const auto* asked = std::get_if<job::versions>(&request.job);
-    return std::holds_alternative<job::prepare>(request.job) || (asked && asked->operation == job::version_operation::write);
+    return std::holds_alternative<job::prepare>(request.job) ||
+           (asked && asked->operation == job::version_operation::write);
 }
 
 /// What a job finds on a volume that nothing has used yet.
@@ -27,7 +28,8 @@ volume_reply without_content(const volume_request& request) {
     const auto* asked = std::get_if<job::versions>(&request.job);
     if (asked && asked->operation == job::version_operation::list) return {.value = version_listing{}};
     if (std::holds_alternative<job::survey>(request.job)) return {.value = volume_survey{}};
-    return {volume_outcome::missing, fmt::format("{}/{} does not exist on the export", request.volume.workspace, request.volume.namespace_)};
+    return {volume_outcome::missing,
+            fmt::format("{}/{} does not exist on the export", request.volume.workspace, request.volume.namespace_)};
 }
 
 /// What the job works on.
@@ -51,7 +53,8 @@ void yield_to_callers() {
 volume_reply run_on_export(const std::filesystem::path& root, const volume_request& request, const walk_rules& rules) {
     return reply_of([&] {
         if (starts_something(request)) {
-            const directory workspace = directory::open_root(root).ensure_child(request.volume.workspace, layout::shared_parent);
+            const directory workspace =
+                directory::open_root(root).ensure_child(request.volume.workspace, layout::shared_parent);
             return run_job(workspace.ensure_child(request.volume.namespace_, layout::shared_parent), request, rules);
         }
         const auto content = find_content(root, request.volume);
@@ -74,13 +77,17 @@ shared_export::~shared_export() {
 
 void shared_export::perform(volume_request request, reply_handler on_reply) {
     net::worker* pool = &quick_;
-    if (const auto* prepare = std::get_if<job::prepare>(&request.job); prepare && !prepare->work.target.empty()) pool = &seeds_;
-    if (std::holds_alternative<job::promote>(request.job) || std::holds_alternative<job::versions>(request.job)) pool = &promotions_;
-    if (std::holds_alternative<job::survey>(request.job) || std::holds_alternative<job::tidy>(request.job)) pool = &chores_;
+    if (const auto* prepare = std::get_if<job::prepare>(&request.job); prepare && !prepare->work.target.empty())
+        pool = &seeds_;
+    if (std::holds_alternative<job::promote>(request.job) || std::holds_alternative<job::versions>(request.job))
+        pool = &promotions_;
+    if (std::holds_alternative<job::survey>(request.job) || std::holds_alternative<job::tidy>(request.job))
+        pool = &chores_;
     const bool in_background = pool == &promotions_ || pool == &chores_;
 
     const std::string lane = lane_of(request);
-    auto then = [this, in_background, volume = request.volume, on_reply = std::move(on_reply)](const volume_reply& reply) {
+    auto then = [this, in_background, volume = request.volume,
+                 on_reply = std::move(on_reply)](const volume_reply& reply) {
         if (in_background) empty_trash_of(volume);
         on_reply(reply);
     };
@@ -103,7 +110,8 @@ void shared_export::empty_trash_of(const content_volume& volume) {
         });
     };
     enqueue(lane, {&chores_, work, [this](const volume_reply& reply) {
-                       if (!reply.ok() && log_) log_({log_level::warning, "old files not removed", {{"cause", reply.message}}});
+                       if (!reply.ok() && log_)
+                           log_({log_level::warning, "old files not removed", {{"cause", reply.message}}});
                    }});
 }
 
@@ -115,18 +123,19 @@ void shared_export::enqueue(const std::string& lane, queued_job job) {
 
 void shared_export::run_first(const std::string& lane) {
     queued_job& first = lanes_.at(lane).front();
-    first.pool->run<volume_reply>(std::move(first.work), [this, lane, stop = stop_.get_token()](const volume_reply& reply) {
-        if (stop.stop_requested()) return;
-        std::deque<queued_job>& waiting = lanes_.at(lane);
-        const reply_handler on_reply = std::move(waiting.front().on_reply);
-        waiting.pop_front();
-        if (waiting.empty()) {
-            lanes_.erase(lane);
-        } else {
-            run_first(lane);
-        }
-        on_reply(reply);
-    });
+    first.pool->run<volume_reply>(std::move(first.work),
+                                  [this, lane, stop = stop_.get_token()](const volume_reply& reply) {
+                                      if (stop.stop_requested()) return;
+                                      std::deque<queued_job>& waiting = lanes_.at(lane);
+                                      const reply_handler on_reply = std::move(waiting.front().on_reply);
+                                      waiting.pop_front();
+                                      if (waiting.empty()) {
+                                          lanes_.erase(lane);
+                                      } else {
+                                          run_first(lane);
+                                      }
+                                      on_reply(reply);
+                                  });
 }
 
 }  // namespace sandboxclaim::volume

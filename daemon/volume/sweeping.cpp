@@ -22,7 +22,8 @@ BOOST_DESCRIBE_STRUCT(ownerless_mark, (), (format_version, directory, since))
 /// `<runtime>/<session>/<sandbox>/<instance>`
 constexpr int session_levels = 4;
 
-void find_directories(const directory& content, const std::string& path, int levels, std::vector<found_directory>& found) {
+void find_directories(const directory& content, const std::string& path, int levels,
+                      std::vector<found_directory>& found) {
     const auto folder = content.find_path(path);
     if (!folder) return;
     for (const std::string& name : folder->list()) {
@@ -45,8 +46,10 @@ void remove_directory(const directory& content, const std::string& path) {
     if (above == scratch_folder) identity += "." + scratch_owner(content, name);
 
     if (const auto parent = content.find_path(above)) layout::discard(content, *parent, name);
-    if (const auto baselines = layout::find(content, layout::baselines)) layout::discard(content, *baselines, layout::key_of(identity));
-    if (const auto owners = above == scratch_folder ? layout::find(content, layout::owners) : std::nullopt) owners->remove_child(name);
+    if (const auto baselines = layout::find(content, layout::baselines))
+        layout::discard(content, *baselines, layout::key_of(identity));
+    if (const auto owners = above == scratch_folder ? layout::find(content, layout::owners) : std::nullopt)
+        owners->remove_child(name);
     if (!is_within(path, sessions_folder)) return;
     for (auto levels = ancestors_of(path); levels.size() > 1; levels.pop_back()) {
         const auto parent = content.find_path(levels[levels.size() - 2]);
@@ -65,7 +68,8 @@ volume_survey survey_content(const directory& content) {
     find_directories(content, std::string(sessions_folder), session_levels, survey.directories);
     if (const auto marks = layout::find(content, layout::marks)) {
         for (found_directory& found : survey.directories) {
-            found.ownerless_since = read_record<ownerless_mark>(*marks, layout::key_of(found.path)).value_or(ownerless_mark{}).since;
+            found.ownerless_since =
+                read_record<ownerless_mark>(*marks, layout::key_of(found.path)).value_or(ownerless_mark{}).since;
         }
     }
     return survey;

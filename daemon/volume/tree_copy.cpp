@@ -37,7 +37,8 @@ public:
                 link_conditions_.insert(entry_->link_conditions.begin(), entry_->link_conditions.end());
             }
             const bool too_many = entry_->type == entry_kind::link && link_conditions_.size() > most_link_conditions;
-            if (too_many) throw job_error(volume_outcome::too_large, "the tree has too many links with '..' after a name");
+            if (too_many)
+                throw job_error(volume_outcome::too_large, "the tree has too many links with '..' after a name");
             if (entry_->type != entry_kind::left_out) break;
             summary_.leave_out(entry_->path);
         }
@@ -58,7 +59,8 @@ public:
         if (!known_ || known_->size != entry_->status.size) return nullptr;
         if (earlier_.trust_status && earlier_.index.vouches_for(*known_, entry_->status)) return known_;
         const auto opened = walker_.open_file();
-        return opened && known_->size == entry_->status.size && read(*opened, nullptr) == known_->content ? known_ : nullptr;
+        return opened && known_->size == entry_->status.size && read(*opened, nullptr) == known_->content ? known_
+                                                                                                          : nullptr;
     }
 
     /// Reads no further than the size that the file had when it was opened.
@@ -67,7 +69,8 @@ public:
         bool ends_in_hole = false;
         while (offset < entry_->status.size) {
             rules_.check_running();
-            const auto wanted = static_cast<std::size_t>(std::min<std::int64_t>(entry_->status.size - offset, chunk_bytes));
+            const auto wanted =
+                static_cast<std::size_t>(std::min<std::int64_t>(entry_->status.size - offset, chunk_bytes));
             const std::string_view bytes = source.read_at(offset, std::span(buffer_).first(wanted));
             if (bytes.empty()) break;
             content_.add(bytes);
@@ -206,7 +209,8 @@ tree_summary copy_tree(const directory& source, const directory& destination, co
     tree_copier copier(reader, destination, purpose, index);
     while (const tree_entry* entry = reader.next()) copier.copy(*entry);
     for (const std::string& path : reader.link_conditions()) {
-        if (!is_real_directory(destination, path)) throw std::runtime_error(printable(path) + " changed while it was being copied");
+        if (!is_real_directory(destination, path))
+            throw std::runtime_error(printable(path) + " changed while it was being copied");
     }
     return reader.finish();
 }

@@ -14,7 +14,8 @@ constexpr std::size_t max_held_name_bytes = std::size_t{32} * 1024 * 1024;
 
 /// What an NFS client calls a file that was deleted while open.
 bool is_nfs_leftover(std::string_view name) {
-    return name.size() == 28 && name.starts_with(".nfs") && name.find_first_not_of("0123456789abcdef", 4) == std::string::npos;
+    return name.size() == 28 && name.starts_with(".nfs") &&
+           name.find_first_not_of("0123456789abcdef", 4) == std::string::npos;
 }
 
 /// An entry can be swapped for a link between our look at it and our opening it. It then counts as gone.
@@ -46,7 +47,8 @@ bool is_real_directory(const directory& root, std::string_view path) {
     return !is_within(path, store_folder) && unless_swapped([&] { return root.find_path(path); }).has_value();
 }
 
-tree_walker::tree_walker(const directory& root, walk_rules rules, std::string_view from) : root_(root), rules_(std::move(rules)) {
+tree_walker::tree_walker(const directory& root, walk_rules rules, std::string_view from)
+    : root_(root), rules_(std::move(rules)) {
     push(std::nullopt, "");
     if (from.empty()) return;
     if (!is_clean_path(from) || is_within(from, store_folder) || segments_of(from).size() > rules_.limits.depth + 1) {
@@ -90,7 +92,8 @@ bool tree_walker::examine() {
     const tree_limits& limits = rules_.limits;
     if (entry_.depth >= limits.depth || entry_.path.size() > limits.path_bytes) {
         if (rules_.lenient) return true;
-        too_large(fmt::format("a path of over {} levels or {} bytes: {}", limits.depth, limits.path_bytes, abridge(printable(entry_.path), 200)));
+        too_large(fmt::format("a path of over {} levels or {} bytes: {}", limits.depth, limits.path_bytes,
+                              abridge(printable(entry_.path), 200)));
     }
     if (S_ISLNK(status->mode)) return examine_link();
     if (S_ISREG(status->mode)) {
@@ -138,8 +141,10 @@ void tree_walker::push(std::optional<directory> folder, std::string prefix) {
     const std::size_t held_before = name_bytes_;
     auto names = (folder ? *folder : root_).list([&](std::string_view name) {
         name_bytes_ += name.size() + sizeof(std::string);
-        if (name_bytes_ > max_held_name_bytes) too_large("too many names in directory /" + abridge(printable(prefix), 200));
-        if (++entries_ > rules_.limits.entries && !rules_.lenient) too_large(fmt::format("over {} files, directories and links", rules_.limits.entries));
+        if (name_bytes_ > max_held_name_bytes)
+            too_large("too many names in directory /" + abridge(printable(prefix), 200));
+        if (++entries_ > rules_.limits.entries && !rules_.lenient)
+            too_large(fmt::format("over {} files, directories and links", rules_.limits.entries));
     });
     levels_.push_back({std::move(folder), std::move(prefix), std::move(names), 0, name_bytes_ - held_before});
 }

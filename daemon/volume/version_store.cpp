@@ -5,9 +5,9 @@
 
 #include <sandboxclaim/policy/promotion.hpp>
 
-#include <sys/stat.h>
-
 #include <boost/algorithm/string/trim.hpp>
+
+#include <sys/stat.h>
 
 namespace sandboxclaim::volume {
 namespace {
@@ -36,10 +36,12 @@ version_listing version_store::list() const {
         const auto status = versions->status_of(name);
         if (!status || !S_ISDIR(status->mode) || printable(name) != name) continue;
         version_record& record = listing.versions.emplace_back(record_of(name));
-        if (!record.created_at) record.created_at = instant(std::chrono::floor<duration>(std::chrono::nanoseconds(status->modified_ns)));
+        if (!record.created_at)
+            record.created_at = instant(std::chrono::floor<duration>(std::chrono::nanoseconds(status->modified_ns)));
         record.conflict = record.conflict && name != listing.head;
     }
-    std::ranges::sort(listing.versions, std::greater(), [](const version_record& one) { return std::pair(one.sequence, one.created_at); });
+    std::ranges::sort(listing.versions, std::greater(),
+                      [](const version_record& one) { return std::pair(one.sequence, one.created_at); });
     return listing;
 }
 
@@ -73,7 +75,8 @@ promotion version_store::commit(const directory& workshop, const std::string& st
                                 const std::function<bool(const std::string& head)>& may_move) const {
     const directory store = content_.ensure_path(path_);
     const file lock = store.lock(store_lock);
-    if (name_for(record.digest) != record.version) throw std::runtime_error("another version took this one's name meanwhile");
+    if (name_for(record.digest) != record.version)
+        throw std::runtime_error("another version took this one's name meanwhile");
     const std::string before = head();
     const bool moves = may_move(before);
 
@@ -107,7 +110,8 @@ void version_store::remove(const std::string& version) const {
     require_version(version);
     const directory store = content_.require_path(path_);
     const file lock = store.lock(store_lock);
-    if (version == head()) throw job_error(volume_outcome::refused, fmt::format("version {} is the HEAD of {}", version, target_));
+    if (version == head())
+        throw job_error(volume_outcome::refused, fmt::format("version {} is the HEAD of {}", version, target_));
     drop(store, version);
 }
 
@@ -117,7 +121,8 @@ std::optional<directory> version_store::find(std::string_view folder) const {
 
 version_record version_store::record_of(const std::string& version) const {
     const auto records = is_plain_name(version) ? find(records_folder) : std::nullopt;
-    version_record record = (records ? read_record<version_record>(*records, version) : std::nullopt).value_or(version_record{});
+    version_record record =
+        (records ? read_record<version_record>(*records, version) : std::nullopt).value_or(version_record{});
     record.version = version;
     return record;
 }

@@ -29,7 +29,8 @@ std::optional<work_record> read_work(const directory& records, const std::string
 }  // namespace
 
 void store_work_record(const directory& content, const work_record& work) {
-    write_record(layout::ensure_sandboxes(content).ensure_child(layout::records, layout::own_parent), work.name(), work);
+    write_record(layout::ensure_sandboxes(content).ensure_child(layout::records, layout::own_parent), work.name(),
+                 work);
 }
 
 void remove_work_record(const directory& content, const std::string& name) {

@@ -44,12 +44,14 @@ void workshop::seed(const directory& workspace) const {
     const std::string head = store_.head();
     if (head.empty()) return;
     const auto version = store_.find_version(head);
-    if (!version) throw std::runtime_error("the target's HEAD names version " + printable(head) + ", which does not exist");
+    if (!version)
+        throw std::runtime_error("the target's HEAD names version " + printable(head) + ", which does not exist");
 
     const std::string digest = removing_on_failure(folder_, seed_folder, [&] {
         index_writer index(folder_.open_for_writing(index_file));
         const walk_rules unbounded{.lenient = true, .stop = rules_.stop};
-        const tree_summary tree = copy_tree(*version, folder_.make_child(seed_folder, 0755), unbounded, {}, copy_purpose::seed, index);
+        const tree_summary tree =
+            copy_tree(*version, folder_.make_child(seed_folder, 0755), unbounded, {}, copy_purpose::seed, index);
         store_.confirm_whole(head, *version);
         // Nobody else can reach the copy yet, so whatever is older than this moment is settled.
         index.finish(store_.is_ours(head) ? head : "", index.time_ns());
@@ -96,7 +98,8 @@ promotion workshop::promote(const directory& workspace, const promotion_terms& t
     const bool stored_already = !tree.digest.empty() && store_.find_version(store_.name_for(tree.digest));
     promotion made = removing_on_failure(folder_, staging_folder, [&] {
         if (!is_unchanged(tree) && !stored_already) tree = stage(workspace, terms.trust_status);
-        return is_unchanged(tree) ? promotion{.version = tree.digest == known.base_digest ? known.base : ""} : store(tree, known, terms);
+        return is_unchanged(tree) ? promotion{.version = tree.digest == known.base_digest ? known.base : ""}
+                                  : store(tree, known, terms);
     });
     layout::discard(content_, folder_, staging_folder);
     made.left_out = std::move(tree.left_out);
@@ -107,7 +110,8 @@ promotion workshop::promote(const directory& workspace, const promotion_terms& t
 tree_summary workshop::stage(const directory& workspace, bool trust_status) const {
     index_writer index(folder_.open_for_writing(next_index_file));
     const std::int64_t started_ns = index.time_ns();
-    tree_summary tree = copy_tree(workspace, folder_.make_child(staging_folder, 0755), rules_, earlier(trust_status), copy_purpose::version, index);
+    tree_summary tree = copy_tree(workspace, folder_.make_child(staging_folder, 0755), rules_, earlier(trust_status),
+                                  copy_purpose::version, index);
     index.finish(store_.name_for(tree.digest), started_ns);
     folder_.flush_volume();
     return tree;

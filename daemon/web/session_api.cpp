@@ -27,14 +27,18 @@ void session_api::is_gone(session_query query, std::function<void(bool)> on_repl
         const auto body = result.status == 404 ? kube::parse_object(result.body) : std::nullopt;
         const bool gone = body && body->contains("error");
         if (!gone && result.status != 200) {
-            log({log_level::warning, "session not looked up", {{"status", std::to_string(result.status)}, {"cause", result.failure}}});
+            log({log_level::warning,
+                 "session not looked up",
+                 {{"status", std::to_string(result.status)}, {"cause", result.failure}}});
         }
         on_reply(gone);
     };
     try {
         if (!is_label_value(query.session)) throw config_error("the directory is not named as a session is");
-        const kube::client_limits limits{.reply_timeout = std::chrono::seconds(10), .max_reply_bytes = std::size_t{16} * 1024 * 1024};
-        site& server = sites_.try_emplace(query.volume, loop_, "session-api", access_for(query.volume), limits, log_).first->second;
+        const kube::client_limits limits{.reply_timeout = std::chrono::seconds(10),
+                                         .max_reply_bytes = std::size_t{16} * 1024 * 1024};
+        site& server = sites_.try_emplace(query.volume, loop_, "session-api", access_for(query.volume), limits, log_)
+                           .first->second;
         server.send({.method = "GET", .target = "/api/v1/sessions/" + query.session}, answer);
     } catch (const config_error& error) {
         loop_.post([answer, cause = std::string(error.what())] { answer({.failure = cause}); });

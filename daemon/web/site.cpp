@@ -13,12 +13,14 @@ kube::cluster_access access_to(std::string_view role, const std::string& url, bo
         throw config_error(fmt::format("{} must be an https:// URL with no user, query or fragment", role));
     }
     if (!parsed->tls && !allow_plain_http && !net::is_loopback(parsed->address.host)) {
-        throw config_error(fmt::format("{} is plain HTTP to another machine; use https://, or give --insecure-http", role));
+        throw config_error(
+            fmt::format("{} is plain HTTP to another machine; use https://, or give --insecure-http", role));
     }
     return {.server = parsed->address, .path_prefix = parsed->path, .tls = parsed->tls};
 }
 
-site::site(net::event_loop& loop, std::string name, const kube::cluster_access& access, const kube::client_limits& limits, log_sink log)
+site::site(net::event_loop& loop, std::string name, const kube::cluster_access& access,
+           const kube::client_limits& limits, log_sink log)
     : channel_{loop,
                limits,
                to_string(access.server),

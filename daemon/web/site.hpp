@@ -11,7 +11,8 @@ kube::cluster_access access_to(std::string_view role, const std::string& url, bo
 /// Any one HTTP server, reached as the API server is. The loop must not run again once it is destroyed.
 class site {
 public:
-    site(net::event_loop& loop, std::string name, const kube::cluster_access& access, const kube::client_limits& limits, log_sink log = {});
+    site(net::event_loop& loop, std::string name, const kube::cluster_access& access, const kube::client_limits& limits,
+         log_sink log = {});
 
     /// The request's target follows the prefix.
     void send(kube::http_request request, kube::exchange::result_handler on_result);

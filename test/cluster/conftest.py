@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 from kube import CHART, Cluster
 
-pytest.register_assert_rewrite("install", "tenant")
+pytest.register_assert_rewrite("install", "project", "tenant")
 
-from install import RestartableDaemon, install_release  # noqa: E402
+from install import DAEMON_USER, RestartableDaemon, install_release, usual_flags  # noqa: E402
+from project import Issuer, Project  # noqa: E402
 from tenant import Tenant  # noqa: E402
 
 
@@ -54,11 +55,17 @@ def daemon_kubeconfig(cluster, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def past_the_policy(cluster):
+    """An administrator who passes for the daemon."""
+    return cluster.api.with_headers({"Impersonate-User": DAEMON_USER, "Impersonate-Group": "system:masters"})
+
+
+@pytest.fixture(scope="session")
 def serving(binary, daemon_kubeconfig, export, tmp_path_factory):
     @contextmanager
     def serve():
         log = tmp_path_factory.mktemp("daemon") / "log"
-        daemon = RestartableDaemon(binary, daemon_kubeconfig, log, "--workspace-content-path", export)
+        daemon = RestartableDaemon(binary, daemon_kubeconfig, log, *usual_flags(export))
         daemon.start()
         try:
             yield daemon
@@ -91,3 +98,13 @@ def unserved(cluster):
     """A namespace with no daemon running, for what the API server does by itself."""
     with closing(Tenant(cluster)) as made:
         yield made
+
+
+@pytest.fixture
+def project(tenant, export):
+    return Project(tenant, export)
+
+
+@pytest.fixture
+def issuer(binary, tmp_path):
+    return Issuer(binary, tmp_path)

@@ -4,6 +4,7 @@ import re
 
 from kube import CHART, SYSTEM_NAMESPACE, Daemon, free_port, run
 
+DAEMON_USER = f"system:serviceaccount:{SYSTEM_NAMESPACE}:sandboxclaim"
 UNKNOWN_TOKEN = "a-token-that-nobody-issued"
 LOG_FAULTS = {
     "a sanitizer report": r"\w+Sanitizer|runtime error:",
@@ -15,6 +16,10 @@ LOG_FAULTS = {
 def install_release(*flags):
     run("helm", "upgrade", "--install", "--reset-values", "--take-ownership", "sandboxclaim", CHART,
         "--namespace", SYSTEM_NAMESPACE, "--create-namespace", *flags)
+
+
+def usual_flags(export):
+    return ["--workspace-content-path", export, "--claim-policy-grace", "0s"]
 
 
 def write_certificate(folder, address):
@@ -51,6 +56,9 @@ class RestartableDaemon:
             status = running.stop()
             assert_clean(self.log.read_text())
             assert status == 0, self.log.read_text()[-3000:]
+
+    def restart_adding(self, *flags):
+        self.restart(*self._flags, *flags)
 
     def restart(self, *flags):
         self.stop()

@@ -111,6 +111,11 @@ class Tenant:
         eventually("the default ServiceAccount", lambda: self.get("ServiceAccount", "default"))
 
     def close(self):
+        # The next test's daemon would otherwise find this one's claims ending.
+        for claim in self.api.request("GET", self.path("SandboxClaim")).json["items"]:
+            path = self.path("SandboxClaim", name_of(claim))
+            self.api.request("DELETE", path)
+            self.api.request("PATCH", path, {"metadata": {"finalizers": None}}, MERGE_PATCH)
         for path in self._to_delete:
             self.api.request("DELETE", path)
 
@@ -200,6 +205,10 @@ class Tenant:
             return eventually(f"session {session} to have a claim in {phase}/{reason}", found)
         except Failure as failure:
             raise AssertionError(f"{failure}; found {[claim.get('status') for claim in self.claims()]}") from None
+
+    def await_event(self, reason):
+        return eventually(f"a {reason} Event", lambda: next(
+            (event for event in self.list("Event") if event["reason"] == reason), None))
 
     def await_gone(self, kind, name):
         eventually(f"{kind} {name} to go", lambda: self.get(kind, name) is None)

@@ -10,8 +10,9 @@ import pytest
 import yaml
 from install import assert_clean, install_release, write_certificate
 from kube import CHART, CLUSTER, SYSTEM_NAMESPACE, Failure, content_volume, run
-from objects import WORKSPACE, manifest
-from tenant import Agent, Tenant, eventually
+from objects import manifest
+from project import TARGET, Person, Project, declaration, files_in
+from tenant import Agent, Shell, Tenant, eventually, refusal
 
 
 def render(*flags):
@@ -46,7 +47,10 @@ def test_the_default_image_names_no_registry():
     assert re.fullmatch(r"sandboxclaim:[\d.]+", daemon_container()["image"])
 
 
-def test_the_status_policy_follows_the_releases_namespace():
+def test_the_policy_follows_the_releases_namespace_and_is_named_for_its_rules():
+    name = rendered("ValidatingAdmissionPolicy")["metadata"]["name"]
+    assert re.fullmatch(r"sandboxclaim-sandbox-claim-[0-9a-f]{8}", name)
+    assert rendered("ValidatingAdmissionPolicy", "--namespace", "other")["metadata"]["name"] != name
     assert "'system:serviceaccount:elsewhere:sandboxclaim'" in json.dumps(rendered("ValidatingAdmissionPolicy"))
 
 
@@ -56,6 +60,9 @@ def test_the_status_policy_follows_the_releases_namespace():
     ("workspaceContent.createClaims=false", "--create-content-pvc=false"),
     ("watchNamespaces={a,b}", "--watch-namespace=b"),
     ("allowEgressNamespaces={a,b}", "--allow-egress-namespace=b"),
+    ("workspaceContent.sessionRetention=720h", "--session-retention=720h"),
+    ("operator.sandboxAPI.claimPolicyGrace=5s", "--claim-policy-grace=5s"),
+    ("delegation.jwksUrl=https://keys.example/jwks", "--delegation-jwks=https://keys.example/jwks"),
     ("logLevel=debug", "--log-level=debug"),
 ])
 def test_a_value_becomes_a_flag(value, flag):
@@ -79,7 +86,7 @@ def image(cluster_state, binary, tmp_path):
 
 
 @pytest.fixture
-def installed(cluster, image, export, tmp_path):
+def installed(cluster, image, export, issuer, tmp_path):
     """The chart's own Deployment, in a restricted namespace. Gives its URL and a context that trusts it."""
     def system(*arguments):
         return cluster.kubectl("-n", SYSTEM_NAMESPACE, *arguments)
@@ -96,6 +103,8 @@ def installed(cluster, image, export, tmp_path):
     values.write_text(json.dumps({
         "image": image,
         "workspaceContent": {"existingClaim": claim["metadata"]["name"]},
+        "operator": {"sandboxAPI": {"claimPolicyGrace": "0s"}},
+        "delegation": {"jwks": issuer.key_set.read_text()},
         "resources": {"limits": {"memory": "2Gi"}},  # the sanitizers need it
     }))
     try:
@@ -110,11 +119,12 @@ def installed(cluster, image, export, tmp_path):
         eventually("the daemon's pod to go", lambda: not system("get", "pods", "-o", "name"))
 
 
-def test_the_installed_daemon_serves_a_sandbox_over_tls(cluster, installed, export):
+def test_the_installed_daemon_does_the_whole_job(cluster, installed, export, issuer, binary, tmp_path):
+    """Here it runs as uid 65532, over TLS, and a person reaches it through the API server."""
     url, tls = installed
     with closing(Tenant(cluster, url)) as tenant:
-        tenant.add_storage(export)
-        agent = Agent(url, tenant.set_up({"filesystem": WORKSPACE}).token, "agent", tls)
+        project = Project(tenant, export, mounts=[{"role": "scratch"}, {"role": "project"}])
+        agent = Agent(url, project.agent.token, "agent", tls)
 
         def routed():
             try:
@@ -123,4 +133,18 @@ def test_the_installed_daemon_serves_a_sandbox_over_tls(cluster, installed, expo
                 return False
 
         eventually("the Service to be routed", routed)
-        assert agent.shell().run("echo hello >/workspace/note && cat /workspace/note") == "hello"
+        person = Person(binary, cluster, tenant, tmp_path, "edit")
+        (tmp_path / "in").mkdir()
+        (tmp_path / "in" / "seed").write_text("seed\n")
+        person.run("import", TARGET, tmp_path / "in")
+        got = agent.acquire()
+        assert Shell(got["addresses"]["http"]).run("""cd /workspace && echo more >>seed && mkdir closed &&
+            echo inside >closed/file && chmod 0 closed/file closed && echo done""") == "done"
+        assert agent.post(got["name"] + "/sync").status == 200
+        person.run("export", TARGET, tmp_path / "out")
+        assert files_in(tmp_path / "out") == {"seed": "seed\nmore\n", "closed/file": "inside\n"}
+
+        declared = issuer.agent_for(agent, tenant, "two").ask("two", declaration=declaration("project", "shop"))
+        assert refusal(declared) == (422, "MountNotFound") and "arena/workspaces/shop/user" in declared.text
+        agent.release(immediate=True)
+        tenant.await_gone("SandboxClaim", got["name"])

@@ -9,6 +9,12 @@ PROJECT = {"role": "project", "id": "checkout", "path": "arena/workspaces/checko
 BINDING = {"role": "git", "name": "forge"}
 
 
+@pytest.fixture(scope="module", autouse=True)
+def without_the_policy(unserved, past_the_policy):
+    """What the schema refuses, it refuses to the daemon too."""
+    unserved.api = past_the_policy
+
+
 def enrolment(**fields):
     return {"agentRuntimeRef": None, "enrolment": {"connection": "mail", **fields}}
 

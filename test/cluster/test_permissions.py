@@ -31,11 +31,16 @@ def as_daemon(daemon_kubeconfig):
 
 def test_the_daemon_holds_only_the_verbs_it_uses(cluster, tmp_path):
     assert rights(cluster, tmp_path, SYSTEM_NAMESPACE, "sandboxclaim") == {
-        **dict.fromkeys(["agentruntimes", "toolregistries", "workspaces", "sandboxclasses", "clustersandboxclasses",
-                         "pods"], READ),
-        **dict.fromkeys(["sandboxclaims", "deployments", "services", "networkpolicies"], MANAGE),
-        **dict.fromkeys(["sandboxclaims/status", "sandboxclaims/finalizers", "agentruntimes/finalizers"], {"update"}),
-        **dict.fromkeys(["events", "tokenreviews"], {"create"}),
+        **dict.fromkeys(["agentruntimes", "toolregistries", "workspaces", "sandboxclasses", "clustersandboxclasses"],
+                        READ),
+        **dict.fromkeys(["pods", "validatingadmissionpolicies", "validatingadmissionpolicybindings"], READ - {"get"}),
+        **dict.fromkeys(["services", "networkpolicies", "configmaps"], MANAGE),
+        **dict.fromkeys(["sandboxclaims/status", "sandboxclaims/finalizers", "agentruntimes/finalizers",
+                         "toolregistries/status"], {"update"}),
+        **dict.fromkeys(["events", "tokenreviews", "services/proxy"], {"create"}),
+        "deployments": MANAGE | {"patch"},
+        "sandboxclaims": READ | {"create", "patch", "delete"},
+        "versionrequests": READ | {"delete"},
         "persistentvolumeclaims": READ | {"create"},
     }
 
@@ -86,6 +91,6 @@ def test_the_daemon_can_write_every_status_field_and_only_known_phases(unserved,
 
 
 def test_not_even_the_daemon_can_move_a_claim(unserved, as_daemon):
-    claim = unserved.add_claim("fixed")
-    claim["spec"]["sessionID"] = "other"
-    assert_refused(as_daemon.request("PUT", unserved.path("SandboxClaim", "fixed"), claim), "sessionID is immutable")
+    path = unserved.path("SandboxClaim", name_of(unserved.add_claim("fixed")))
+    reply = as_daemon.request("PATCH", path, {"spec": {"sessionID": "other"}}, MERGE_PATCH)
+    assert_refused(reply, "sessionID is immutable")

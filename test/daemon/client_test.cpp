@@ -13,6 +13,7 @@ TEST_CASE_FIXTURE(fake_cluster, "each verb has its method, path and body") {
         {{verb::create, {resource::token_review}, body}, "POST /apis/authentication.k8s.io/v1/tokenreviews "},
         {{verb::update, {resource::deployment, "n", "d"}, body}, "PUT /apis/apps/v1/namespaces/n/deployments/d "},
         {{verb::update_status, {resource::pod, "n", "p"}, body}, "PUT /api/v1/namespaces/n/pods/p/status "},
+        {{verb::patch, {resource::pod, "n", "p"}, body}, "PATCH /api/v1/namespaces/n/pods/p "},
         {{verb::remove, {resource::pod, "n", "p"}, body}, "DELETE /api/v1/namespaces/n/pods/p "},
     };
     for (const auto& [request, line] : cases) {

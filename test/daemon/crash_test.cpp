@@ -44,7 +44,8 @@ int for_each_mishap(const std::function<bool(const mishap&, int)>& attempt) {
 /// Real flushes would only slow the test: nothing here loses power.
 template <class Work>
 auto unflushed(Work work) {
-    const faulty_fs quick([](std::string_view call, std::string_view) { return faulty_fs::effect{0, call != "fsync"}; });
+    const faulty_fs quick(
+        [](std::string_view call, std::string_view) { return faulty_fs::effect{0, call != "fsync"}; });
     return work();
 }
 
@@ -86,7 +87,8 @@ bool promotion_survives(const mishap& kind, int step, bool has_head) {
 
 TEST_CASE("a promotion that stops or fails at any step leaves the target whole, and a retry finishes it") {
     for (const bool has_head : {false, true}) {
-        const int steps = for_each_mishap([&](const mishap& kind, int step) { return promotion_survives(kind, step, has_head); });
+        const int steps =
+            for_each_mishap([&](const mishap& kind, int step) { return promotion_survives(kind, step, has_head); });
         MESSAGE(std::string(has_head ? "a later" : "a first"), " promotion has ", steps, " steps");
         CHECK(steps > 100);
     }

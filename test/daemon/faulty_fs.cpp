@@ -17,7 +17,8 @@ faulty_fs*& active_fs() {
 template <class Call>
 auto intercept(std::string_view call, std::string_view name, Call real, decltype(real()) pretended = 0) {
     faulty_fs* const active = std::exchange(active_fs(), nullptr);
-    const faulty_fs::effect effect = active && active->before_call ? active->before_call(call, name) : faulty_fs::effect{};
+    const faulty_fs::effect effect =
+        active && active->before_call ? active->before_call(call, name) : faulty_fs::effect{};
     active_fs() = active;
     const auto result = effect.carried_out || call == "close" ? real() : pretended;
     if (effect.error == 0) return result;
@@ -28,7 +29,8 @@ auto intercept(std::string_view call, std::string_view name, Call real, decltype
 
 }  // namespace
 
-faulty_fs::faulty_fs(hook on_call, std::function<void(struct statx&)> on_status) : before_call(std::move(on_call)), after_status(std::move(on_status)) {
+faulty_fs::faulty_fs(hook on_call, std::function<void(struct statx&)> on_status)
+    : before_call(std::move(on_call)), after_status(std::move(on_status)) {
     active_fs() = this;
 }
 
@@ -37,7 +39,7 @@ faulty_fs::~faulty_fs() {
 }
 
 // The linker sends each call of SYMBOL to the function whose body follows, and `real_SYMBOL` to the C library.
-#define WRAP(RESULT, SYMBOL, ...)                                     \
+#define WRAP(RESULT, SYMBOL, ...)                                        \
     extern "C" RESULT real_##SYMBOL(__VA_ARGS__) asm("__real_" #SYMBOL); \
     extern "C" RESULT wrap_##SYMBOL(__VA_ARGS__) asm("__wrap_" #SYMBOL); \
     RESULT wrap_##SYMBOL(__VA_ARGS__)
@@ -52,7 +54,8 @@ WRAP(ssize_t, pread64, int file, void* bytes, size_t count, off_t offset) {
     return intercept("read", "", [&] { return real_pread64(file, bytes, count, offset); });
 }
 WRAP(ssize_t, pwrite64, int file, const void* bytes, size_t count, off_t offset) {
-    return intercept("write", "", [&] { return real_pwrite64(file, bytes, count, offset); }, static_cast<ssize_t>(count));
+    return intercept(
+        "write", "", [&] { return real_pwrite64(file, bytes, count, offset); }, static_cast<ssize_t>(count));
 }
 WRAP(int, ftruncate64, int file, off_t size) {
     return intercept("truncate", "", [&] { return real_ftruncate64(file, size); });

@@ -57,7 +57,8 @@ TEST_CASE("whatever is swapped for a link, at whichever step, nothing outside th
             REQUIRE(read_file(stored / "last") == "public");
             for (const auto& [name, text] : picture_of(stored)) {
                 REQUIRE_FALSE(contains(text, "secret"));
-                REQUIRE((!fs::exists(stored / name) || fs::canonical(stored / name).string().starts_with(stored.string())));
+                REQUIRE(
+                    (!fs::exists(stored / name) || fs::canonical(stored / name).string().starts_with(stored.string())));
             }
             if (fs::is_symlink(stored / "via")) REQUIRE(fs::is_directory(fs::symlink_status(stored / "dir")));
         }
@@ -71,7 +72,8 @@ TEST_CASE_FIXTURE(project, "a file that grows without end is cut at the size tha
         if (call == "read") std::ofstream(file, std::ios::app) << std::string(300'000, 'x');
         return faulty_fs::effect{};
     });
-    CHECK(read_file(file).starts_with(read_file(version(sync("c").version) / "log")));
+    const std::string stored = read_file(version(sync("c").version) / "log");
+    CHECK((stored.starts_with("line") && stored.size() < fs::file_size(file) && read_file(file).starts_with(stored)));
 }
 
 TEST_CASE_FIXTURE(project, "a sparse file stays sparse") {
@@ -114,7 +116,8 @@ TEST_CASE_FIXTURE(project, "a tree past a limit is refused before anything is co
     CHECK(read_file(root / "a") == "small");
 }
 
-TEST_CASE_FIXTURE(project, "files and directories that their owner made unreadable are promoted, and stay as they were") {
+TEST_CASE_FIXTURE(project,
+                  "files and directories that their owner made unreadable are promoted, and stay as they were") {
     // Root could read them anyway.
     const bool is_root = ::geteuid() == 0;
     fs::permissions(path(), fs::perms::all);
@@ -126,7 +129,8 @@ TEST_CASE_FIXTURE(project, "files and directories that their owner made unreadab
     fs::permissions(root / "closed/no-search", fs::perms::owner_read);
     fs::permissions(root / "closed", fs::perms::none);
     fs::permissions(root, fs::perms::none);
-    const tree_picture wanted{{"closed", "700 /"}, {"closed/no-search", "700 /"}, {"closed/no-search/file", "400 inside"}};
+    const tree_picture wanted{
+        {"closed", "700 /"}, {"closed/no-search", "700 /"}, {"closed/no-search/file", "400 inside"}};
     CHECK(picture_of(version(sync("c", job::occasion::last).version)) == wanted);
     CHECK((status_of(root).st_mode & ALLPERMS) == 0);
 

@@ -20,7 +20,8 @@ inline tree_picture picture_of(const std::filesystem::path& root) {
         if (is_symlink(status)) {
             text = "-> " + read_symlink(entry.path()).string();
         } else {
-            text = fmt::format("{:o} {}", static_cast<unsigned>(status.permissions()), is_regular_file(status) ? read_file(entry.path()) : "/");
+            text = fmt::format("{:o} {}", static_cast<unsigned>(status.permissions()),
+                               is_regular_file(status) ? read_file(entry.path()) : "/");
         }
     }
     return picture;
@@ -35,12 +36,17 @@ inline struct stat status_of(const std::filesystem::path& path) {
 /// A content volume with one target, on which jobs run on the test's own thread.
 struct project : temporary_directory {
     static work_record work_of(const std::string& claim) {
-        return {.claim = claim, .sandbox_id = "id", .directory = "sandboxes/" + claim, .target = "projects/p", .session = claim};
+        return {.claim = claim,
+                .sandbox_id = "id",
+                .directory = "sandboxes/" + claim,
+                .target = "projects/p",
+                .session = claim};
     }
 
     template <class Job>
     volume_reply run(Job asked) const {
-        return volume::run_on_export(path(), {{"team", "agents"}, std::move(asked), instant(std::chrono::hours(1))}, rules);
+        return volume::run_on_export(path(), {{"team", "agents"}, std::move(asked), instant(std::chrono::hours(1))},
+                                     rules);
     }
 
     /// Returns the claim's directory.
@@ -60,7 +66,8 @@ struct project : temporary_directory {
         return std::get<promotion>(reply.value);
     }
 
-    volume_reply ask(job::version_operation operation, const std::string& name = "", const std::string& data = "") const {
+    volume_reply ask(job::version_operation operation, const std::string& name = "",
+                     const std::string& data = "") const {
         return run(job::versions{operation, "projects/p", name, data});
     }
 

@@ -209,4 +209,24 @@ TEST_CASE("health is always reported, and readiness when it holds") {
     CHECK(http::health_reply({"GET", "/"}, true).status == 404);
 }
 
+TEST_CASE_FIXTURE(served, "only a parcel may be large, and only a few at once") {
+    options.limit.parcels = 1;
+    const auto head_for = [](std::size_t size) {
+        return "POST /v1/versions/write HTTP/1.1\r\nx-sandboxclaim-ticket: n/s\r\nContent-Length: " +
+               std::to_string(size) + "\r\n\r\n";
+    };
+    const auto first = dial();
+    first->send(head_for(max_parcel_bytes) + std::string(max_parcel_bytes, 'x'));
+    const call held = next_call();
+    CHECK(held.request.ticket == "n/s");
+    const auto second = dial();
+    second->send(head_for(max_parcel_bytes));
+    CHECK(second->next_message().starts_with("HTTP/1.1 429"));
+
+    held.answer({.status = 204});
+    first->next_message();
+    first->send(head_for(max_parcel_bytes + 1));
+    CHECK(first->next_message().starts_with("HTTP/1.1 413"));
+}
+
 }  // namespace sandboxclaim::test

@@ -26,7 +26,9 @@ TEST_CASE_FIXTURE(swept, "a survey makes nothing, and finds only what sandboxes 
     CHECK(directories() == "");
     CHECK(std::filesystem::is_empty(path()));
     start("c");
-    for (const char* file : {"sandboxes/.set-aside/c.old/f", "sessions/r/s/code/default/inner/f", "sandboxes/file", "projects/p/f"}) put(content / file, "");
+    for (const char* file :
+         {"sandboxes/.set-aside/c.old/f", "sessions/r/s/code/default/inner/f", "sandboxes/file", "projects/p/f"})
+        put(content / file, "");
     std::filesystem::create_directory_symlink("../projects", content / "sandboxes/link");
     CHECK(directories() == "sandboxes/c sandboxes/.set-aside/c.old sessions/r/s/code/default ");
 }
@@ -44,7 +46,8 @@ TEST_CASE_FIXTURE(swept, "a directory goes only while it is marked, and a claim 
     run(job::tidy{.mark = {"sandboxes/c"}});
     remove("sandboxes/c");
     CHECK(directories() == "");
-    for (const char* own : {".owners", ".baselines", ".ownerless", ".trash"}) CHECK(std::filesystem::is_empty(content / "sandboxes" / own));
+    for (const char* own : {".owners", ".baselines", ".ownerless", ".trash"})
+        CHECK(std::filesystem::is_empty(content / "sandboxes" / own));
     CHECK(read_file(version(head()) / "f") == "work");
 }
 

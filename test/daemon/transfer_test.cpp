@@ -48,7 +48,10 @@ TEST_CASE_FIXTURE(transfers, "a folder goes in and comes out the same, however t
     std::string large;
     for (int line = 0; large.size() < 2'500'000; ++line) large += std::to_string(line);
     put(local / "a/large", large, 0444);
-    for (int number = 0; number < 1200; ++number) put(local / std::string(250, 'd') / std::string(250, 'e') / std::string(250, 'f') / fmt::format("{:0250}", number), "");
+    for (int number = 0; number < 1200; ++number)
+        put(local / std::string(250, 'd') / std::string(250, 'e') / std::string(250, 'f') /
+                fmt::format("{:0250}", number),
+            "");
 
     CHECK(upload(local).size() > 3);
     const auto made = std::get<promotion>(ask(version_operation::import_upload, "upload").value);
@@ -89,14 +92,16 @@ TEST_CASE_FIXTURE(transfers, "no damage to a parcel or a cursor reaches outside 
     }
 }
 
-TEST_CASE_FIXTURE(transfers, "kept work can be read on a full volume, made HEAD, or given up, through its own target only") {
+TEST_CASE_FIXTURE(transfers,
+                  "kept work can be read on a full volume, made HEAD, or given up, through its own target only") {
     put(start("theirs") / "f", "theirs");
     const std::filesystem::path root = start("c");
     sync("theirs", job::occasion::last);
     fill(root);
     {
         const faulty_fs full([](std::string_view call, std::string_view name) {
-            return call == "mkdir" && name.starts_with(".") && name != ".arena" ? faulty_fs::effect{ENOSPC, false} : faulty_fs::effect{};
+            return call == "mkdir" && name.starts_with(".") && name != ".arena" ? faulty_fs::effect{ENOSPC, false}
+                                                                                : faulty_fs::effect{};
         });
         rules.limits.entries = 1;
         CHECK(download("c.id") == picture_of(root));

@@ -8,9 +8,11 @@ namespace sandboxclaim {
 namespace {
 
 TEST_CASE("a queued claim is looked at again every ten seconds, whatever else happens") {
-    const auto claim = decode<sandbox_claim>(test::yaml("{metadata: {name: c}, spec: {agentRuntimeRef: {name: a}, classRef: {name: k}, sessionID: s}}"));
+    const auto claim = decode<sandbox_claim>(
+        test::yaml("{metadata: {name: c}, spec: {agentRuntimeRef: {name: a}, classRef: {name: k}, sessionID: s}}"));
     const auto runtime = decode<agent_runtime>(test::yaml("{spec: {sandbox: {enabled: true}}}"));
-    const auto offered = decode<sandbox_class>(test::yaml("{spec: {image: x, trusted: true, ports: [{name: p, port: 1}]}}"));
+    const auto offered =
+        decode<sandbox_class>(test::yaml("{spec: {image: x, trusted: true, ports: [{name: p, port: 1}]}}"));
     const installation install;
     claim_observation seen;
     seen.install = &install;

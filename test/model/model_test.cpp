@@ -167,6 +167,7 @@ TEST_CASE("a bad request is refused with its cause") {
         {"release", start + "}", "accepted"},
         {"release", start + R"(,"handel":"a/b"})", "400 unknown field \"handel\""},
         {"release", start + R"(,"handle":""})", "400 handle:"},
+        {"release", start + R"(,"handle":null})", "400 handle:"},
         {"release", start + R"(,"cancel":true,"immediate":true})", "400 cancel and immediate"},
         {"a-1/touch", R"({"agentRuntime":"a"})", "accepted"},
         {"%2e%2e/touch", R"({"agentRuntime":"a"})", "404"},

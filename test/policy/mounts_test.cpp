@@ -22,10 +22,30 @@ TEST_CASE("a role's path has one id, stays relative, and can reach nothing reser
     for (const char* path : {"arena/workspaces/{id}/{user}", "p/{id}", "p/{user}/x/{id}", "sandboxes2/{id}"}) {
         CHECK(fault_of_roles({{"r", path}}) == "");
     }
-    for (const char* path : {"", "p", "p/{user}", "p/{id}/{id}", "p/{id}/{user}/{user}", "p/x{id}", "p/{id}/{name}", "/p/{id}",
-                             "p/../{id}", "p//{id}", "p/{id}/", "./p/{id}", "{id}", "{user}/{id}", "{id}/x", "arena/{id}",
-                             "arena/{user}/{id}", "arena/repos/{id}", "sandboxes/{id}", "sessions/x/{id}", "skills/{id}",
-                             "manifests/{id}", "p/.arena/{id}", "p/\n/{id}"}) {
+    for (const char* path : {"",
+                             "p",
+                             "p/{user}",
+                             "p/{id}/{id}",
+                             "p/{id}/{user}/{user}",
+                             "p/x{id}",
+                             "p/{id}/{name}",
+                             "/p/{id}",
+                             "p/../{id}",
+                             "p//{id}",
+                             "p/{id}/",
+                             "./p/{id}",
+                             "{id}",
+                             "{user}/{id}",
+                             "{id}/x",
+                             "arena/{id}",
+                             "arena/{user}/{id}",
+                             "arena/repos/{id}",
+                             "sandboxes/{id}",
+                             "sessions/x/{id}",
+                             "skills/{id}",
+                             "manifests/{id}",
+                             "p/.arena/{id}",
+                             "p/\n/{id}"}) {
         CHECK_MESSAGE(fault_of_roles({{"r", path}}).starts_with("role r: its path"), path);
     }
     for (const char* name : {"", "scratch", "session", "Upper"}) CHECK(fault_of_roles({{name, "p/{id}"}}) != "");
@@ -37,9 +57,9 @@ TEST_CASE("a role's path has one id, stays relative, and can reach nothing reser
 
 TEST_CASE("a Workspace's roles replace and add to the operator's, and a bad one spoils only itself") {
     const std::vector<mount_role> operators{{"project", "p/{id}"}, {"data", "d/{id}"}};
-    const auto workspace = decode<team_workspace>(test::yaml(
-        "{spec: {sandboxMountRoles: [{name: project, path: 'q/{id}'}, {name: extra, path: 'p/{id}'}, "
-        "{name: clash, path: 'd/x/{id}'}, {name: wild, path: '{id}'}]}}"));
+    const auto workspace = decode<team_workspace>(
+        test::yaml("{spec: {sandboxMountRoles: [{name: project, path: 'q/{id}'}, {name: extra, path: 'p/{id}'}, "
+                   "{name: clash, path: 'd/x/{id}'}, {name: wild, path: '{id}'}]}}"));
     const auto path_of = [&](const std::string& name) {
         const auto role = find_role(name, operators, workspace);
         return role ? role->path : std::string(name_of(role.error().why));
@@ -59,7 +79,8 @@ bool lies_in(const std::string& inner, const std::string& outer) {
 }
 
 mount_role any_role(const std::string& name) {
-    const auto segment = rc::gen::element<std::string>("a", "a", "b", "b", "arena", "repos", "skills", "{user}", "..", "");
+    const auto segment =
+        rc::gen::element<std::string>("a", "a", "b", "b", "arena", "repos", "skills", "{user}", "..", "");
     auto segments = *rc::gen::container<std::vector<std::string>>(*rc::gen::inRange<std::size_t>(0, 4), segment);
     segments.insert(segments.begin() + *rc::gen::inRange<std::ptrdiff_t>(0, std::ssize(segments) + 1), "{id}");
     return {name, fmt::format("{}", fmt::join(segments, "/"))};
@@ -68,13 +89,14 @@ mount_role any_role(const std::string& name) {
 std::string any_value() {
     return *rc::gen::weightedOneOf<std::string>(
         {{3, rc::gen::element<std::string>("a", "b", "repos", "skills", "sandboxes", "arena")},
-         {1, rc::gen::element<std::string>("", ".", "..", "a/b", "../a", "/", ".arena", "{id}", "{user}", std::string("a\0", 2))},
+         {1, rc::gen::element<std::string>("", ".", "..", "a/b", "../a", "/", ".arena", "{id}", "{user}",
+                                           std::string("a\0", 2))},
          {1, rc::gen::arbitrary<std::string>()}});
 }
 
 TEST_CASE("no accepted role, id and user leaves its own directory, or meets a reserved one or another's") {
     int accepted = 0;
-    test::check_property(3000, [&] {
+    test::check_property(10'000, [&] {
         const std::vector<mount_role> roles{any_role("one"), any_role("two")};
         if (check_roles(roles)) return;
         std::vector<claim_mount> mounts;
@@ -91,7 +113,8 @@ TEST_CASE("no accepted role, id and user leaves its own directory, or meets a re
             }
             const std::string owner = roles[at % 2].path.find("{user}") == std::string::npos ? "" : user;
             for (std::size_t other = 0; other < mounts.size(); ++other) {
-                const bool same = mounts[other].role == mount->role && mounts[other].id == mount->id && users[other] == owner;
+                const bool same =
+                    mounts[other].role == mount->role && mounts[other].id == mount->id && users[other] == owner;
                 RC_ASSERT(same == (lies_in(path, mounts[other].path) || lies_in(mounts[other].path, path)));
             }
             mounts.push_back(*mount);
@@ -123,9 +146,11 @@ TEST_CASE("a delegation token needs our issuer and audience, an expiry to come, 
         const auto token = read_delegation(payload, "us", instant(std::chrono::seconds(1000)));
         return token ? "accepted" : token.error().message.substr(std::string("the delegation token ").size());
     };
-    for (const char* changes : {"{}", "{aud: [x, omnia/sandbox-api]}", "{exp: 1000.5}", "{nbf: 1030}"}) CHECK(judged(changes) == "accepted");
+    for (const char* changes : {"{}", "{aud: [x, omnia/sandbox-api]}", "{exp: 1000.5}", "{nbf: 1030}"})
+        CHECK(judged(changes) == "accepted");
     CHECK(judged("{iss: them}") == "is not from the issuer us");
-    for (const char* changes : {"{aud: null}", "{aud: []}", "{aud: omnia-sandbox-api}"}) CHECK(judged(changes).starts_with("is not for the audience"));
+    for (const char* changes : {"{aud: null}", "{aud: []}", "{aud: omnia-sandbox-api}"})
+        CHECK(judged(changes).starts_with("is not for the audience"));
     CHECK(judged("{exp: null}") == "has no expiry");
     CHECK(judged("{exp: '2000'}") == "has no expiry");
     CHECK(judged("{exp: 1000}") == "has expired");
@@ -136,25 +161,34 @@ TEST_CASE("a delegation token needs our issuer and audience, an expiry to come, 
 
 TEST_CASE("any weakening of the policy or its binding takes it out of force") {
     const auto in_force = [](const std::string& policy_changes, const std::string& binding_changes) {
-        json::object policy = test::yaml("{metadata: {name: p, generation: 1, creationTimestamp: '1970-01-01T00:00:05Z'}}");
-        json::object binding = test::yaml("{metadata: {creationTimestamp: '1970-01-01T00:00:09Z'}, spec: {policyName: p, validationActions: [Deny]}}");
+        json::object policy =
+            test::yaml("{metadata: {name: p, generation: 1, creationTimestamp: '1970-01-01T00:00:05Z'}}");
+        json::object binding = test::yaml(
+            "{metadata: {creationTimestamp: '1970-01-01T00:00:09Z'}, spec: {policyName: p, validationActions: "
+            "[Deny]}}");
         policy["spec"] = encode(claim_policy_spec("us"));
         testing::merge_patch(policy, test::yaml(policy_changes));
         testing::merge_patch(binding, test::yaml(binding_changes));
         const auto stored = decode_object<k8s::admission_policy>(policy);
         const auto bound = decode_object<k8s::policy_binding>(binding);
-        const provenance proof = provenance_of(std::vector<bound_policy>{{stored.get(), {bound.get()}}}, {.user = "us"});
+        const provenance proof =
+            provenance_of(std::vector<bound_policy>{{stored.get(), {bound.get()}}}, {.user = "us"});
         return proof && *proof == instant(std::chrono::seconds(69));
     };
-    CHECK(in_force("{}", "{spec: {matchResources: {matchPolicy: Equivalent, namespaceSelector: {}, objectSelector: {}}}}"));
-    for (const char* changes : {"{metadata: {generation: 2}}", "{spec: {failurePolicy: Ignore}}", "{spec: {validations: [{expression: 'true'}]}}",
+    CHECK(in_force("{}",
+                   "{spec: {matchResources: {matchPolicy: Equivalent, namespaceSelector: {}, objectSelector: {}}}}"));
+    for (const char* changes : {"{metadata: {generation: 2}}", "{spec: {failurePolicy: Ignore}}",
+                                "{spec: {validations: [{expression: 'true'}]}}",
                                 "{spec: {matchConditions: [{expression: \"request.userInfo.username != 'them'\"}]}}",
                                 "{spec: {matchConstraints: {objectSelector: {matchLabels: {a: b}}}}}",
-                                "{spec: {matchConstraints: {excludeResourceRules: [{resources: ['*']}]}}}", "{spec: {paramKind: {kind: K}}}"}) {
+                                "{spec: {matchConstraints: {excludeResourceRules: [{resources: ['*']}]}}}",
+                                "{spec: {paramKind: {kind: K}}}"}) {
         CHECK_MESSAGE(!in_force(changes, "{}"), changes);
     }
-    for (const char* changes : {"{metadata: {generation: 2}}", "{spec: {validationActions: [Warn]}}", "{spec: {validationActions: [Deny, Audit]}}",
-                                "{spec: {matchResources: {namespaceSelector: {matchLabels: {a: b}}}}}", "{spec: {paramRef: {name: n}}}"}) {
+    for (const char* changes :
+         {"{metadata: {generation: 2}}", "{spec: {validationActions: [Warn]}}",
+          "{spec: {validationActions: [Deny, Audit]}}",
+          "{spec: {matchResources: {namespaceSelector: {matchLabels: {a: b}}}}}", "{spec: {paramRef: {name: n}}}"}) {
         CHECK_MESSAGE(!in_force("{}", changes), changes);
     }
 }
@@ -162,10 +196,12 @@ TEST_CASE("any weakening of the policy or its binding takes it out of force") {
 TEST_CASE("a link stays inside only if no '..' can climb out") {
     const auto judged = [](const char* path, const char* link) {
         const auto conditions = conditions_to_stay_inside(path, link);
-        return conditions ? fmt::format("inside{}{}", conditions->empty() ? "" : " given ", fmt::join(*conditions, " ")) : "outside";
+        return conditions ? fmt::format("inside{}{}", conditions->empty() ? "" : " given ", fmt::join(*conditions, " "))
+                          : "outside";
     };
     for (const char* link : {"x", ".", "../x", "./.././x//y", "../.."}) CHECK(judged("a/b/l", link) == "inside");
-    for (const char* link : {"/a", "../../..", "../../../a/b", "x/../../../.."}) CHECK(judged("a/b/l", link) == "outside");
+    for (const char* link : {"/a", "../../..", "../../../a/b", "x/../../../.."})
+        CHECK(judged("a/b/l", link) == "outside");
     CHECK(judged("a/l", "x/../y") == "inside given a/x");
     CHECK(judged("l", "x/y/../../z/..") == "inside given x/y z");
 }

@@ -44,12 +44,14 @@ private:
 
     static const std::map<std::string, std::function<void(stage&)>>& commands() {
         static const std::map<std::string, std::function<void(stage&)>> table{
-            {"set", &stage::set},         {"delete", &stage::remove},   {"show", &stage::show},
-            {"list", &stage::list},       {"as", &stage::become},       {"acquire", &stage::acquire},
-            {"touch", &stage::touch},     {"release", &stage::release}, {"hang-up", &stage::hang_up},
-            {"wait", &stage::wait},       {"daemon", &stage::daemon},   {"fail", &stage::fail},
-            {"watches", &stage::watches}, {"node", &stage::node},       {"volume", &stage::volume},
-            {"trace", &stage::trace}, {"sync", &stage::sync}, {"policy", &stage::policy}, {"user", &stage::user}, {"write", &stage::write}, {"link", &stage::link}, {"files", &stage::files}, {"versions", &stage::versions}, {"forget", &stage::forget},
+            {"set", &stage::set},         {"delete", &stage::remove},     {"show", &stage::show},
+            {"list", &stage::list},       {"as", &stage::become},         {"acquire", &stage::acquire},
+            {"touch", &stage::touch},     {"release", &stage::release},   {"hang-up", &stage::hang_up},
+            {"wait", &stage::wait},       {"daemon", &stage::daemon},     {"fail", &stage::fail},
+            {"watches", &stage::watches}, {"node", &stage::node},         {"volume", &stage::volume},
+            {"trace", &stage::trace},     {"sync", &stage::sync},         {"policy", &stage::policy},
+            {"user", &stage::user},       {"write", &stage::write},       {"link", &stage::link},
+            {"files", &stage::files},     {"versions", &stage::versions}, {"forget", &stage::forget},
         };
         return table;
     }
@@ -130,7 +132,9 @@ private:
     /// Later calls carry a delegation token for this user and session.
     void user() {
         const std::string subject = word();
-        json::object payload = yaml("{iss: sandboxclaim, aud: omnia/sandbox-api, exp: 2000000000, act: {sub: agent}, wid: ws, wrole: editor, origin: oidc}");
+        json::object payload = yaml(
+            "{iss: sandboxclaim, aud: omnia/sandbox-api, exp: 2000000000, act: {sub: agent}, wid: ws, wrole: editor, "
+            "origin: oidc}");
         payload.insert({{"sub", subject}, {"sid", word()}});
         testing::merge_patch(payload, body_);
         token_ = subject == "nobody" ? "" : bed_.crypto.sign(payload);
@@ -139,7 +143,8 @@ private:
 
     void versions() {
         const std::string operation = word();
-        calls_["versions"] = bed_.call({.method = "POST", .path = "/v1/versions/" + operation, .body = json::serialize(body_), .ticket = word()});
+        calls_["versions"] = bed_.call(
+            {.method = "POST", .path = "/v1/versions/" + operation, .body = json::serialize(body_), .ticket = word()});
         tell_reply("versions");
     }
 
@@ -152,14 +157,18 @@ private:
     }
 
     void files() {
-        for (const auto& [path, place] : content().directories) told_ += fmt::format("{}: {}\n", path, place.files.empty() ? "-" : place.files);
+        for (const auto& [path, place] : content().directories)
+            told_ += fmt::format("{}: {}\n", path, place.files.empty() ? "-" : place.files);
         for (const auto& [path, target] : content().targets) {
             if (target.versions.empty()) continue;
             told_ += fmt::format("{} has", path);
-            for (const auto& [name, version] : target.versions) told_ += fmt::format(" {}{}{}", name, name == target.head ? " (HEAD)" : "", version.conflict ? " (conflict)" : "");
+            for (const auto& [name, version] : target.versions)
+                told_ += fmt::format(" {}{}{}", name, name == target.head ? " (HEAD)" : "",
+                                     version.conflict ? " (conflict)" : "");
             told_ += "\n";
         }
-        for (const auto& [name, work] : content().records) told_ += fmt::format("on record: {}{}\n", work.claim, work.unproven ? " (unproven)" : "");
+        for (const auto& [name, work] : content().records)
+            told_ += fmt::format("on record: {}{}\n", work.claim, work.unproven ? " (unproven)" : "");
     }
 
     void release() { call("release", "release", {{"sessionId", word()}}); }
@@ -176,13 +185,16 @@ private:
             return body_.contains(field) ? std::vector{std::string(body_.at(field).as_string())}
                                          : std::vector<std::string>();
         };
-        const auto length_of = [&](const char* field) { return names(field).empty() ? std::nullopt : parse_go_duration(names(field).front()); };
+        const auto length_of = [&](const char* field) {
+            return names(field).empty() ? std::nullopt : parse_go_duration(names(field).front());
+        };
         bed_.install = {.watch_namespaces = names("watchNamespace"),
                         .egress_namespaces = names("allowEgressNamespace"),
                         .content_scoped = body_.contains("scoped"),
                         .create_content_volumes = !body_.contains("noPVCs"),
                         .mount_roles = bed_.install.mount_roles,
                         .claim_policy = fmt::format("{}", fmt::join(names("claimPolicy"), "")),
+                        .scratch_retention = length_of("scratchRetention").value_or(settings().scratch_retention),
                         .session_retention = length_of("sessionRetention")};
         bed_.with_sessions = body_.contains("sessionAPI");
         bed_.with_volume = !body_.contains("noVolume");
@@ -249,12 +261,14 @@ private:
     }
 
     void tell_job(const volume_request& request, const volume_reply& reply) {
-        constexpr auto job_names = std::to_array({"prepare", "inspect", "promote", "keep", "forget", "survey", "tidy", "versions"});
+        constexpr auto job_names =
+            std::to_array({"prepare", "inspect", "promote", "keep", "forget", "survey", "tidy", "versions"});
         constexpr auto occasion_names = std::to_array({"requested", "forced", "ending", "last"});
         const auto* promote = std::get_if<job::promote>(&request.job);
         if (!tracing_ || std::holds_alternative<job::inspect>(request.job)) return;
         tell(fmt::format("-> {}{}{}{}", job_names.at(request.job.index()), promote ? " " : "",
-                         promote ? occasion_names.at(static_cast<std::size_t>(promote->when)) : "", reply.ok() ? "" : " (failed)"));
+                         promote ? occasion_names.at(static_cast<std::size_t>(promote->when)) : "",
+                         reply.ok() ? "" : " (failed)"));
     }
 
     void tell_change(const testing::change& made) {
@@ -264,7 +278,9 @@ private:
             tell(fmt::format("event {} on {}{}{}", why, made.after.at("involvedObject").at("name").as_string().c_str(),
                              in_full ? ": " : "", in_full ? made.after.at("message").as_string().c_str() : ""));
         }
-        if (made.key.type == resource::ended_record) tell(made.after.empty() ? "ended record deleted" : "ended record " + json::serialize(made.after.at("data")));
+        if (made.key.type == resource::ended_record)
+            tell(made.after.empty() ? "ended record deleted"
+                                    : "ended record " + json::serialize(made.after.at("data")));
         if (made.key.type != resource::claim) return;
         if (made.after.empty()) tell(made.key.name + " deleted");
         const auto before = decode<sandbox_claim>(made.before);

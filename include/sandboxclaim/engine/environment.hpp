@@ -69,14 +69,14 @@ public:
     /// Sends a request, and sends it again whenever the server asks for that, up to ten times.
     void send(const cluster_request& request, cluster_port::reply_handler on_reply, int retries_left = 10) {
         cluster().send(request, guarded([=, this, on_reply = std::move(on_reply)](const cluster_reply& reply) {
-                          using namespace std::chrono_literals;
-                          if (reply.result != outcome::throttled || retries_left == 0) {
-                              on_reply(reply);
-                              return;
-                          }
-                          after(std::clamp<duration>(reply.retry_after, 100ms, 60s),
-                                [=, this] { send(request, on_reply, retries_left - 1); });
-                      }));
+                           using namespace std::chrono_literals;
+                           if (reply.result != outcome::throttled || retries_left == 0) {
+                               on_reply(reply);
+                               return;
+                           }
+                           after(std::clamp<duration>(reply.retry_after, 100ms, 60s),
+                                 [=, this] { send(request, on_reply, retries_left - 1); });
+                       }));
     }
 
 private:

@@ -58,9 +58,12 @@ private:
             if (!deadline) return;
             // Only a failure that may pass makes the task wait before it goes on.
             const bool passing = reply.result == volume_outcome::unavailable || reply.result == volume_outcome::overdue;
-            if (passing) world_.log({log_level::warning, "file work failed", {{"namespace", namespace_}, {"cause", reply.message}}});
+            if (passing)
+                world_.log(
+                    {log_level::warning, "file work failed", {{"namespace", namespace_}, {"cause", reply.message}}});
             const outcome failure = passing ? outcome::unavailable : outcome::rejected;
-            on_reply({{.result = reply.ok() ? outcome::ok : failure, .message = reply.message}, reply, false, world_.now()});
+            on_reply(
+                {{.result = reply.ok() ? outcome::ok : failure, .message = reply.message}, reply, false, world_.now()});
         };
         const duration limit = std::holds_alternative<job::inspect>(request.job) ? longest_small_job : longest_tree_job;
         deadlines_[id] = world_.clock().call_at(world_.now() + limit, [finish, limit] {

@@ -21,7 +21,8 @@ inline void learn_identity(environment& world, const std::function<void()>& on_k
             return;
         }
         world.log({log_level::warning, "own identity not known yet", {{"cause", reply.message}}});
-        world.after(backoff(failures + 1, 50ms, 5s), [&world, on_known, failures] { learn_identity(world, on_known, failures + 1); });
+        world.after(backoff(failures + 1, 50ms, 5s),
+                    [&world, on_known, failures] { learn_identity(world, on_known, failures + 1); });
     });
 }
 

@@ -54,7 +54,8 @@ public:
 
     void on_reply(const object_ptr& object) {
         // If the watch is past this version, the store has it or knows better.
-        if (is_older(version_, object->metadata.resource_version) && contains_all(object->metadata.labels, required_labels())) {
+        if (is_older(version_, object->metadata.resource_version) &&
+            contains_all(object->metadata.labels, required_labels())) {
             put_if_newer(object);
         }
     }

@@ -25,7 +25,8 @@ inline const team_workspace* observe_workspace(view& objects, const std::string&
     return oldest == owners.end() ? nullptr : *oldest;
 }
 
-inline void observe_runtime(view& objects, const installation& install, const object_key& runtime, runtime_context& seen) {
+inline void observe_runtime(view& objects, const installation& install, const object_key& runtime,
+                            runtime_context& seen) {
     seen.install = &install;
     seen.runtime = objects.find<agent_runtime>(runtime);
     if (const auto key = seen.runtime ? seen.runtime->registry_key() : std::nullopt) {
@@ -57,7 +58,8 @@ inline void observe_neighbours(view& objects, claim_observation& seen) {
     };
     if (claim.spec.configured_mount()) {
         add(seen.overlapping, topic::mounts_below(namespace_, directory));
-        for (const std::string_view above : ancestors_of(directory)) add(seen.overlapping, topic::mounts(namespace_, above));
+        for (const std::string_view above : ancestors_of(directory))
+            add(seen.overlapping, topic::mounts(namespace_, above));
     }
     if (seen.objects.deployment) return;
     std::ranges::copy_if(seen.overlapping, std::back_inserter(seen.settling), &sandbox_claim::settling);
@@ -106,7 +108,8 @@ inline call_observation observe_session(view& objects, const installation& insta
 }  // namespace detail
 
 /// Gathers by key and by index; nothing here scans a namespace.
-inline claim_observation observe(view& objects, const installation& install, const admission& slots, const sandbox_claim& claim) {
+inline claim_observation observe(view& objects, const installation& install, const admission& slots,
+                                 const sandbox_claim& claim) {
     claim_observation seen;
     seen.claim = &claim;
     detail::observe_runtime(objects, install, claim.runtime_key(), seen);
@@ -123,12 +126,14 @@ inline claim_observation observe(view& objects, const installation& install, con
     if (seen.workspace) seen.content_volume = objects.find(content_volume_key(*seen.workspace));
     detail::observe_network(objects, seen);
     if (!claim.spec.needs_proof()) return seen;
-    if (!holds(claim.status.conditions, condition_type::provenance)) seen.proof = detail::observe_provenance(objects, install);
+    if (!holds(claim.status.conditions, condition_type::provenance))
+        seen.proof = detail::observe_provenance(objects, install);
     detail::observe_neighbours(objects, seen);
     return seen;
 }
 
-inline call_observation observe(view& objects, const installation& install, const admission& slots, const acquire_machine& machine) {
+inline call_observation observe(view& objects, const installation& install, const admission& slots,
+                                const acquire_machine& machine) {
     const acquire_call& call = machine.call();
     const object_key runtime = machine.talk().runtime_key();
     call_observation seen = detail::observe_session(objects, install, slots, machine.talk(), call.session_id);
@@ -143,19 +148,22 @@ inline call_observation observe(view& objects, const installation& install, cons
         seen.objects = detail::observe_sandbox(objects, *seen.claim);
     }
     if (const std::string& replaced = call.declaration.replaces_session; !replaced.empty()) {
-        seen.replaced = claim_for_handle(slots.by_precedence(objects.group<sandbox_claim>(topic::session(runtime, replaced))), call.handle);
+        seen.replaced = claim_for_handle(
+            slots.by_precedence(objects.group<sandbox_claim>(topic::session(runtime, replaced))), call.handle);
     }
     return seen;
 }
 
-inline call_observation observe(view& objects, const installation& install, const admission& slots, const release_machine& machine) {
+inline call_observation observe(view& objects, const installation& install, const admission& slots,
+                                const release_machine& machine) {
     return detail::observe_session(objects, install, slots, machine.talk(), machine.call().session_id);
 }
 
 /// For a touch or a sync.
 template <class Machine>
     requires requires(const Machine& machine) { machine.claim_key(); }
-call_observation observe(view& objects, const installation& install, const admission& /*slots*/, const Machine& machine) {
+call_observation observe(view& objects, const installation& install, const admission& /*slots*/,
+                         const Machine& machine) {
     call_observation seen;
     detail::observe_runtime(objects, install, machine.talk().runtime_key(), seen);
     seen.claim = objects.find<sandbox_claim>(machine.claim_key());
@@ -163,9 +171,11 @@ call_observation observe(view& objects, const installation& install, const admis
     return seen;
 }
 
-inline versions_observation observe(view& objects, const installation& install, const admission& /*slots*/, const versions_machine& machine) {
+inline versions_observation observe(view& objects, const installation& install, const admission& /*slots*/,
+                                    const versions_machine& machine) {
     const std::string& namespace_ = machine.request_key().namespace_;
-    versions_observation seen{&install, objects.find<version_request>(machine.request_key()), detail::observe_workspace(objects, namespace_)};
+    versions_observation seen{&install, objects.find<version_request>(machine.request_key()),
+                              detail::observe_workspace(objects, namespace_)};
     for (const std::string& name : machine.claims_in_question()) {
         seen.claims[name] = objects.find<sandbox_claim>({resource::claim, namespace_, name});
     }
@@ -185,7 +195,8 @@ inline sweep_observation observe(view& objects, const installation& install, con
         // A scratch directory that the kubelet made has the sandbox id after the claim's name.
         const std::string claim(segments.size() == 2 ? segments[1].substr(0, segments[1].find('.')) : "");
         if (!seen.has_workspace || known.group_size(topic::mounts(namespace_, found.path)) > 0 ||
-            (!claim.empty() && (known.find({resource::claim, namespace_, claim}) || known.group_size(topic::pods(namespace_, claim)) > 0))) {
+            (!claim.empty() && (known.find({resource::claim, namespace_, claim}) ||
+                                known.group_size(topic::pods(namespace_, claim)) > 0))) {
             seen.owned.insert(found.path);
         }
     }
@@ -196,7 +207,8 @@ inline sweep_observation observe(view& objects, const installation& install, con
         if (is_attended(known.find<sandbox_claim>({resource::claim, namespace_, work.claim}), work.sandbox_id)) {
             seen.attended.insert(work.name());
         } else if (std::ranges::any_of(known.group<k8s::pod>(topic::pods(namespace_, work.claim)), writes) ||
-                   std::ranges::any_of(known.group<sandbox_claim>(topic::mounts(namespace_, work.directory)), &sandbox_claim::live)) {
+                   std::ranges::any_of(known.group<sandbox_claim>(topic::mounts(namespace_, work.directory)),
+                                       &sandbox_claim::live)) {
             seen.written.insert(work.name());
         }
     }

@@ -70,16 +70,17 @@ private:
 
     void send_first() {
         const notice& told = queue_.front();
-        world_.send(create_request({resource::event, told.namespace_}, render_event(told, world_.now())), [this](const cluster_reply& reply) {
-            const bool refused = reply.result == outcome::rejected || reply.result == outcome::not_found;
-            if (auto again = refused ? redirected(queue_.front()) : std::nullopt) {
-                queue_.push_back(std::move(*again));
-            } else if (reply.result != outcome::ok) {
-                world_.log({log_level::debug, "event not written", {{"cause", reply.message}}});
-            }
-            queue_.pop_front();
-            if (!queue_.empty()) send_first();
-        });
+        world_.send(create_request({resource::event, told.namespace_}, render_event(told, world_.now())),
+                    [this](const cluster_reply& reply) {
+                        const bool refused = reply.result == outcome::rejected || reply.result == outcome::not_found;
+                        if (auto again = refused ? redirected(queue_.front()) : std::nullopt) {
+                            queue_.push_back(std::move(*again));
+                        } else if (reply.result != outcome::ok) {
+                            world_.log({log_level::debug, "event not written", {{"cause", reply.message}}});
+                        }
+                        queue_.pop_front();
+                        if (!queue_.empty()) send_first();
+                    });
     }
 
     environment& world_;

@@ -40,7 +40,8 @@ public:
         } else if (request.path.starts_with(versions_root)) {
             open->begin_with_ticket(request.ticket, parsed);
         } else {
-            authenticator_.identify(request.authorization, [weak = std::weak_ptr(open), parsed, token = request.delegation](const auto& caller) {
+            authenticator_.identify(request.authorization, [weak = std::weak_ptr(open), parsed,
+                                                            token = request.delegation](const auto& caller) {
                 if (const auto still_open = weak.lock()) still_open->begin(caller, parsed, token);
             });
         }
@@ -62,7 +63,8 @@ private:
     static duration time_for(const result<api_call>& parsed) {
         if (!parsed) return longest_short_call;
         if (std::holds_alternative<acquire_call>(*parsed)) return longest_acquire_wait + time_to_withdraw;
-        const bool moves_files = std::holds_alternative<sync_call>(*parsed) || std::holds_alternative<versions_call>(*parsed);
+        const bool moves_files =
+            std::holds_alternative<sync_call>(*parsed) || std::holds_alternative<versions_call>(*parsed);
         return longest_short_call + (moves_files ? longest_tree_job : duration::zero());
     }
 
@@ -85,9 +87,11 @@ private:
             const auto* acquire = std::get_if<acquire_call>(&*parsed);
             crypto_port* crypto = api_.world_.crypto();
             if (!acquire || token.empty() || !crypto) {
-                const refusal nobody{reason::invalid_delegation,
-                                     token.empty() ? fmt::format("this mount needs a user, named by a token in the {} header", delegation_header)
-                                                   : "this install verifies no delegation tokens"};
+                const refusal nobody{
+                    reason::invalid_delegation,
+                    token.empty()
+                        ? fmt::format("this mount needs a user, named by a token in the {} header", delegation_header)
+                        : "this install verifies no delegation tokens"};
                 start(*caller, *parsed, nobody);
                 return;
             }
@@ -95,17 +99,21 @@ private:
                 const auto self = weak.lock();
                 if (!self) return;
                 const environment& world = self->api_.world_;
-                self->start(caller, call, payload ? read_delegation(*payload, world.install().chosen.delegation_issuer, world.now()) : payload.error());
+                self->start(caller, call,
+                            payload ? read_delegation(*payload, world.install().chosen.delegation_issuer, world.now())
+                                    : payload.error());
             });
         }
 
         void begin_with_ticket(std::string_view ticket, const result<api_call>& parsed) {
             const std::string namespace_(detail::take(ticket, ticket.find('/')));
             const bool sound = is_dns_label(namespace_) && !detail::take(ticket, 1).empty() && api_.world_.crypto();
-            const refusal unsound{reason::unauthenticated, fmt::format("the {} header must be NAMESPACE/SECRET", ticket_header)};
+            const refusal unsound{reason::unauthenticated,
+                                  fmt::format("the {} header must be NAMESPACE/SECRET", ticket_header)};
             if (!admits(sound ? result<std::string>(namespace_) : unsound, parsed)) return;
-            machine_.emplace<versions_machine>(object_key{resource::version_request, namespace_, api_.world_.crypto()->sha256(ticket)},
-                                               std::get<versions_call>(*parsed));
+            machine_.emplace<versions_machine>(
+                object_key{resource::version_request, namespace_, api_.world_.crypto()->sha256(ticket)},
+                std::get<versions_call>(*parsed));
             task_ = api_.scheduler_.add(shared_from_this(), urgency::caller_waits);
         }
 
@@ -173,13 +181,15 @@ private:
 
         bool waits_alone() const {
             const auto first = api_.waiters_.lower_bound({handle_, 0});
-            return first == api_.waiters_.end() || std::next(first) == api_.waiters_.upper_bound({handle_, api_.last_id_});
+            return first == api_.waiters_.end() ||
+                   std::next(first) == api_.waiters_.upper_bound({handle_, api_.last_id_});
         }
 
         void overtake_waiters(const release_machine& release) {
             const release_call& call = release.call();
             const std::string session = topic::session(release.talk().runtime_key(), call.session_id) + "/";
-            for (auto at = api_.waiters_.lower_bound({session, 0}); at != api_.waiters_.end() && at->first.starts_with(session); ++at) {
+            for (auto at = api_.waiters_.lower_bound({session, 0});
+                 at != api_.waiters_.end() && at->first.starts_with(session); ++at) {
                 if (at->second > id_ || (call.handle && at->first != session + *call.handle)) continue;
                 exchange& waiter = *api_.open_.at(at->second);
                 std::get<acquire_machine>(waiter.machine_).overtake();
@@ -206,7 +216,8 @@ private:
         std::uint64_t id_;
         reply_handler on_reply_;
         instant arrived_;
-        std::variant<std::monostate, acquire_machine, touch_machine, sync_machine, release_machine, versions_machine> machine_;
+        std::variant<std::monostate, acquire_machine, touch_machine, sync_machine, release_machine, versions_machine>
+            machine_;
         subscription timer_;
         task_id task_ = 0;
         /// What an acquire waits for.

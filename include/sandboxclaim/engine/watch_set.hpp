@@ -18,7 +18,8 @@ public:
         static constexpr auto watched = std::to_array<resource>(
             {resource::claim, resource::sandbox_class, resource::cluster_sandbox_class, resource::runtime,
              resource::registry, resource::workspace, resource::deployment, resource::pod, resource::service,
-             resource::network_policy, resource::volume_claim, resource::ended_record, resource::admission_policy, resource::policy_binding, resource::version_request});
+             resource::network_policy, resource::volume_claim, resource::ended_record, resource::admission_policy,
+             resource::policy_binding, resource::version_request});
         const std::vector<std::string> everywhere{""};
         const std::vector<std::string>& chosen = world.install().chosen.watch_namespaces;
         for (const resource type : watched) {

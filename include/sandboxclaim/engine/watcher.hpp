@@ -38,7 +38,8 @@ private:
     bool may_do_without(const cluster_reply& reply) const {
         const resource type = mirror_.collection().type;
         return (reply.result == outcome::not_found || reply.result == outcome::rejected) &&
-               (type == resource::admission_policy || type == resource::policy_binding || type == resource::version_request);
+               (type == resource::admission_policy || type == resource::policy_binding ||
+                type == resource::version_request);
     }
 
     void list() {

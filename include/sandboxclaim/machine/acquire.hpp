@@ -3,9 +3,9 @@
 #include <sandboxclaim/machine/mount_grant.hpp>
 #include <sandboxclaim/machine/phase.hpp>
 #include <sandboxclaim/machine/touch.hpp>
-#include <sandboxclaim/policy/delegation.hpp>
 #include <sandboxclaim/policy/claim_checks.hpp>
 #include <sandboxclaim/policy/declaration.hpp>
+#include <sandboxclaim/policy/delegation.hpp>
 #include <sandboxclaim/policy/limits.hpp>
 
 #include <algorithm>
@@ -66,8 +66,11 @@ private:
         }
         const auto declared = declared_spec(*seen.runtime, seen.registry, call_.session_id, call_.handle);
         if (!declared) return refuse_by_registry(seen, declared.error());
-        const auto wanted = with_declaration(*declared, call_, user_, talk_.caller_namespace(), seen.workspace, seen.install->chosen);
-        if (!wanted) return talk_.refuse(seen, wanted.error(), user_ ? std::vector<object_key>{{resource::workspace}} : std::vector<object_key>{});
+        const auto wanted =
+            with_declaration(*declared, call_, user_, talk_.caller_namespace(), seen.workspace, seen.install->chosen);
+        if (!wanted)
+            return talk_.refuse(seen, wanted.error(),
+                                user_ ? std::vector<object_key>{{resource::workspace}} : std::vector<object_key>{});
 
         const sandbox_claim* found = seen.claim ? seen.claim : claim_for_handle(seen.failed, call_.handle);
         if (auto refused = found ? meet(seen, *found, *wanted) : std::nullopt) return std::move(*refused);
@@ -78,17 +81,23 @@ private:
 
     /// Otherwise a call still waiting would undo the release of its own conversation.
     plan give_way(const call_observation& seen) const {
-        plan next{.reply = to_reply({reason::sandbox_ended, "session " + call_.session_id + " was released while this call waited"})};
+        plan next{.reply = to_reply(
+                      {reason::sandbox_ended, "session " + call_.session_id + " was released while this call waited"})};
         if (!seen.claim) return next;
-        return withdrawing(std::move(next), *seen.claim, created(*seen.claim) && !seen.claim->ever_bound() && seen.waits_alone);
+        return withdrawing(std::move(next), *seen.claim,
+                           created(*seen.claim) && !seen.claim->ever_bound() && seen.waits_alone);
     }
 
     bool declares() const { return !call_.declaration.mounts.empty(); }
 
     /// Checks the mount of the handle's claim, and remembers it for a claim that has to take its place.
     std::optional<plan> meet(const call_observation& seen, const sandbox_claim& claim, const claim_spec& wanted) {
-        if (auto refused = declares() ? check_redeclaration(claim, wanted) : std::nullopt) return talk_.refuse(seen, *refused);
         inherited_.reset();
+        if (auto refused = declares() ? check_redeclaration(claim, wanted) : std::nullopt) {
+            // A declaration that failed before it ever ran does not stand in the way of a better one.
+            if (!claim.live() && !claim.ever_bound() && claim.written_by_operator()) return std::nullopt;
+            return talk_.refuse(seen, *refused);
+        }
         if (!claim.spec.shared_mount()) return std::nullopt;
         if (claim.metadata.uid == created_uid_ || is_proven(claim, seen.proof)) {
             inherited_ = claim.spec;
@@ -115,7 +124,8 @@ private:
         if (!spec) return talk_.refuse(seen, spec.error());
         if (auto refused = check_connections(*spec)) return refuse_by_registry(seen, *refused);
         if (!spec->needs_proof()) return std::nullopt;
-        if (!seen.proof) return talk_.refuse(seen, not_granted(*spec, seen.proof.error().message), policy_collections());
+        if (!seen.proof)
+            return talk_.refuse(seen, not_granted(*spec, seen.proof.error().message), policy_collections());
         // Creation times are whole seconds. The margin is for an API server whose clock is a little behind ours.
         const instant first = std::chrono::floor<std::chrono::seconds>(*seen.proof) + std::chrono::milliseconds(1500);
         if (now >= first) return std::nullopt;
@@ -130,16 +140,20 @@ private:
         if (auto refused = check_volume_port(spec, *seen.install)) return talk_.refuse(seen, *refused);
         if (auto refused = check_paths(spec)) return talk_.refuse(seen, *refused);
         if (!directory_) {
-            return plan{.actions = {volume_request{{seen.workspace->metadata.name, talk_.caller_namespace()}, job::inspect{mount->path}, now}}};
+            return plan{
+                .actions = {volume_request{
+                    {seen.workspace->metadata.name, talk_.caller_namespace()}, job::inspect{mount->path}, now}}};
         }
-        if (directory_->result == volume_outcome::unsafe_path) return talk_.refuse(seen, {reason::invalid_mount, directory_->message});
+        if (directory_->result == volume_outcome::unsafe_path)
+            return talk_.refuse(seen, {reason::invalid_mount, directory_->message});
         if (directory_->result != volume_outcome::missing || !mount->must_exist) return std::nullopt;
         return talk_.refuse(seen, {reason::mount_not_found, mount->path + " does not exist on the content volume"});
     }
 
     /// The delete of the claim that this one replaces, if that is still to do.
     std::optional<plan> supersede(const call_observation& seen) {
-        if (has_superseded_ || !declares() || !seen.replaced || !is_superseded(*seen.replaced, *seen.claim)) return std::nullopt;
+        if (has_superseded_ || !declares() || !seen.replaced || !is_superseded(*seen.replaced, *seen.claim))
+            return std::nullopt;
         superseded_ = seen.replaced->metadata.name;
         return plan{.actions = {remove_request(resource::claim, *seen.replaced, remove_if::same_object)}};
     }
@@ -198,7 +212,8 @@ private:
         const sandbox_claim& claim = *seen.claim;
         claim_status status = renewed(claim.status, now, settings_of(seen.runtime));
         // A declaration of scratch, or an edit of the registry meanwhile, must not make it a stranger's claim.
-        if (!claim.spec.needs_proof() && !holds(status.conditions, condition_type::declared)) mark_declared(status, now);
+        if (!claim.spec.needs_proof() && !holds(status.conditions, condition_type::declared))
+            mark_declared(status, now);
         plan next;
         if (status != claim.status) next.actions.emplace_back(status_request(claim, status));
         // Derived again, so that an edited status cannot send the agent elsewhere.
@@ -229,7 +244,8 @@ private:
                                                                           call_.session_id, call_.handle)});
         }
         const auto next = next_spec(wanted);
-        if (auto refused = declares() || inherited_ ? std::nullopt : check_not_ended(wanted, seen)) return talk_.refuse(seen, *refused);
+        if (auto refused = declares() || inherited_ ? std::nullopt : check_not_ended(wanted, seen))
+            return talk_.refuse(seen, *refused);
         if (auto waiting = await_grant(seen, next, now)) return std::move(*waiting);
         if (over(now)) return time_out(seen, "no claim could be created");
         const claim_spec& spec = *next;
@@ -241,9 +257,9 @@ private:
         owner_reference owner = reference_to(resource::runtime, *seen.runtime);
         owner.block_owner_deletion = true;
         object_meta metadata{.generate_name = claim_name_prefix(call_.agent_runtime),
-                                   .namespace_ = talk_.caller_namespace(),
-                                   .labels = lookup_labels(spec),
-                                   .owner_references = {std::move(owner)}};
+                             .namespace_ = talk_.caller_namespace(),
+                             .labels = lookup_labels(spec),
+                             .owner_references = {std::move(owner)}};
         if (spec.needs_proof()) metadata.finalizers.emplace_back(work_finalizer);
         return talk_.in_turn({.actions = {create_request({resource::claim, talk_.caller_namespace()},
                                                          manifest(resource::claim, metadata, encode(spec)))},

@@ -20,7 +20,8 @@ struct blueprint {
     resolved_egress egress{};
 };
 
-/// An edit of the class never restarts a sandbox that has been handed out, so what it says of the pod no longer matters.
+/// An edit of the class never restarts a sandbox that has been handed out, so what it says of the pod no longer
+/// matters.
 inline bool keeps_its_pod(const claim_observation& seen) {
     return seen.claim->ever_bound() && is_in_place(seen.objects.deployment, *seen.claim) &&
            (is_as_written(*seen.objects.deployment) || seen.deployment_spec_intact);
@@ -110,11 +111,12 @@ inline verdict name_taken(const claim_observation& seen) {
 
 inline result<blueprint> draw_blueprint(const claim_observation& seen) {
     using namespace blueprint_check;
-    if (auto refused = first_refusal(seen, invalid_claim, unusable_runtime, unusable_class, misfit, ungranted,
-                                     bad_path, no_storage, overlapping, widened, name_taken)) {
+    if (auto refused = first_refusal(seen, invalid_claim, unusable_runtime, unusable_class, misfit, ungranted, bad_path,
+                                     no_storage, overlapping, widened, name_taken)) {
         return *refused;
     }
-    auto egress = resolve_egress(*seen.offered, seen.claim->metadata.namespace_, seen.allowed_services, seen.install->chosen);
+    auto egress =
+        resolve_egress(*seen.offered, seen.claim->metadata.namespace_, seen.allowed_services, seen.install->chosen);
     if (!egress) return egress.error();
     if (!seen.offered->spec.filesystem.workspace) return blueprint{std::nullopt, std::move(*egress)};
 

@@ -122,10 +122,14 @@ private:
 
     /// Puts our metadata back without touching the pod.
     void repair_metadata(const k8s::deployment& found) {
-        object_meta wanted{.resource_version = found.metadata.resource_version, .labels = metadata_.labels, .owner_references = metadata_.owner_references};
+        object_meta wanted{.resource_version = found.metadata.resource_version,
+                           .labels = metadata_.labels,
+                           .owner_references = metadata_.owner_references};
         // A change of an annotation is itself a new generation.
-        if (!is_as_written(found)) wanted.annotations[annotation::generation] = std::to_string(found.metadata.generation.value_or(1) + 1);
-        work_.actions.emplace_back(cluster_request{verb::patch, found.key_as(resource::deployment), {{"metadata", encode(wanted)}}});
+        if (!is_as_written(found))
+            wanted.annotations[annotation::generation] = std::to_string(found.metadata.generation.value_or(1) + 1);
+        work_.actions.emplace_back(
+            cluster_request{verb::patch, found.key_as(resource::deployment), {{"metadata", encode(wanted)}}});
     }
 
     bool may_start_pod() {
@@ -136,7 +140,8 @@ private:
         }
         for (const sandbox_claim* other : seen_.settling) {
             // Its pod may be writing to the directory, and its work is what this one should start from.
-            if (claim_.ever_bound() || other->metadata.creation_timestamp > claim_.metadata.creation_timestamp) continue;
+            if (claim_.ever_bound() || other->metadata.creation_timestamp > claim_.metadata.creation_timestamp)
+                continue;
             wait_for(reason::starting, "waiting for " + to_string(other->key()) + " to stop and hand over its work");
         }
         return !work_.waiting;

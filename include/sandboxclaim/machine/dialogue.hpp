@@ -48,7 +48,8 @@ public:
         const std::string named = to_string(key);
         if (!seen.claim) return refuse(seen, {reason::unknown_sandbox, named + " does not exist"}, {key});
         const sandbox_claim& claim = *seen.claim;
-        if (claim.runtime_key() != runtime_key()) return refuse(seen, {reason::wrong_caller, named + " belongs to another runtime"});
+        if (claim.runtime_key() != runtime_key())
+            return refuse(seen, {reason::wrong_caller, named + " belongs to another runtime"});
         if (claim.live()) return std::nullopt;
         const std::string how = claim.deleting() ? " is being deleted" : " has failed: " + claim.ready().message;
         return refuse(seen, {reason::sandbox_ended, named + how});

@@ -37,7 +37,8 @@ inline cluster_request finalizer_request(const sandbox_claim& claim, bool wanted
     std::vector<std::string> finalizers = claim.metadata.finalizers;
     std::erase(finalizers, work_finalizer);
     if (wanted) finalizers.emplace_back(work_finalizer);
-    const json::object metadata{{"resourceVersion", claim.metadata.resource_version}, {"finalizers", encode(finalizers)}};
+    const json::object metadata{{"resourceVersion", claim.metadata.resource_version},
+                                {"finalizers", encode(finalizers)}};
     return {verb::patch, claim.key(), {{"metadata", metadata}}};
 }
 
@@ -72,7 +73,8 @@ public:
         const bool succeeded = std::ranges::any_of(seen_.session, [this](const sandbox_claim* other) {
             return other->spec.handle == claim_.spec.handle && other->has_finalizer();
         });
-        if (!claim_.spec.shared_mount() || !runtime_stays || namespace_goes || recorded || succeeded || out_of_patience()) {
+        if (!claim_.spec.shared_mount() || !runtime_stays || namespace_goes || recorded || succeeded ||
+            out_of_patience()) {
             return let_go();
         }
         return {.actions = {ended_record_request()}};

@@ -20,8 +20,9 @@ inline const std::vector<object_key>& policy_collections() {
 
 /// A mount passes from a claim to a caller or a replacement only if the daemon wrote that claim.
 inline refusal foreign_mount(const sandbox_claim& claim) {
-    return {reason::mount_not_granted, fmt::format("{} mounts role {}, and nothing shows that the daemon wrote it; delete it",
-                                                   to_string(claim.key()), claim.spec.role())};
+    return {reason::mount_not_granted,
+            fmt::format("{} mounts role {}, and nothing shows that the daemon wrote it; delete it",
+                        to_string(claim.key()), claim.spec.role())};
 }
 
 inline verdict check_redeclaration(const sandbox_claim& claim, const claim_spec& wanted) {
@@ -42,13 +43,15 @@ inline verdict check_not_ended(const claim_spec& wanted, const call_observation&
         }
     }
     if (role == wanted.role()) return std::nullopt;
-    return refusal{reason::sandbox_ended, fmt::format("the sandbox for handle {} mounted role {} and has ended; declare a mount again",
-                                                      wanted.handle, role)};
+    return refusal{reason::sandbox_ended,
+                   fmt::format("the sandbox for handle {} mounted role {} and has ended; declare a mount again",
+                               wanted.handle, role)};
 }
 
 /// Whether `old`, of the session that a declaration replaces, is to go in favour of `claim`.
 inline bool is_superseded(const sandbox_claim& old, const sandbox_claim& claim) {
-    return &old != &claim && old.spec.configured_mount() && old.written_by_operator() && same_mount(old.spec, claim.spec);
+    return &old != &claim && old.spec.configured_mount() && old.written_by_operator() &&
+           same_mount(old.spec, claim.spec);
 }
 
 }  // namespace sandboxclaim

@@ -33,7 +33,8 @@ inline void mark_declared(claim_status& status, instant now) {
 inline claim_status in_phase(claim_status status, claim_phase phase, const refusal& cause, instant now,
                              const sandbox_settings& limits) {
     const bool bound = phase == claim_phase::bound;
-    const bool flapped = phase != claim_phase::failed && (status.phase == claim_phase::bound || holds(status.conditions, condition_type::ever_bound));
+    const bool flapped = phase != claim_phase::failed &&
+                         (status.phase == claim_phase::bound || holds(status.conditions, condition_type::ever_bound));
     set_condition(status, condition_type::ready, bound, name_of(cause.why), cause.message, now);
     if (bound || status.phase == claim_phase::bound) {
         set_condition(status, condition_type::ever_bound, true, "Bound", "the sandbox has been ready", now);

@@ -28,10 +28,12 @@ public:
 
     plan step() const {
         if (claim_.settling()) return ending(seen_, memory_, now_).settle();
-        if (claim_.deleting()) return claim_.has_finalizer() ? ending(seen_, memory_, now_).finish() : stop_sandbox(seen_);
+        if (claim_.deleting())
+            return claim_.has_finalizer() ? ending(seen_, memory_, now_).finish() : stop_sandbox(seen_);
         if (!claim_.live()) return ended();
         const bool stale = now_ >= stale_at(claim_.status, limits_);
-        if (now_ >= claim_.status.release_at.value_or(never) || (stale && claim_.is(claim_phase::bound))) return promote_and_reap();
+        if (now_ >= claim_.status.release_at.value_or(never) || (stale && claim_.is(claim_phase::bound)))
+            return promote_and_reap();
         if (stale && !is_serving(claim_, seen_.objects)) return abandoned();
 
         const auto wanted = draw_blueprint(seen_);
@@ -43,7 +45,8 @@ public:
         if (claim_.spec.needs_proof() && !claim_.has_finalizer()) return {.actions = {finalizer_request(claim_, true)}};
         plan next = seen_.admitted ? admitted(*wanted) : waiting(*wanted);
         if (next.actions.empty()) watch_mount(*wanted, next);
-        if (next.actions.empty() && seen_.ended && (claim_.written_by_operator() || holds(claim_.status.conditions, condition_type::declared))) {
+        if (next.actions.empty() && seen_.ended &&
+            (claim_.written_by_operator() || holds(claim_.status.conditions, condition_type::declared))) {
             next.actions.emplace_back(remove_request(resource::ended_record, *seen_.ended, remove_if::same_object));
         }
         return next;
@@ -53,11 +56,14 @@ private:
     /// The precondition is the last look before the delete: a touch that came first makes it fail.
     plan reap() const { return {.actions = {remove_request(resource::claim, claim_, remove_if::unchanged)}}; }
 
-    /// A touch during the promotion still keeps the sandbox. If the promotion fails, the one at the end makes up for it.
+    /// A touch during the promotion still keeps the sandbox. If the promotion fails, the one at the end makes up for
+    /// it.
     plan promote_and_reap() const {
         const std::string& target = claim_.spec.target_path;
         const auto volume = volume_of(seen_);
-        if (!volume || target.empty() || !claim_.ever_bound() || !claim_.written_by_operator() || check_paths(claim_.spec)) return reap();
+        if (!volume || target.empty() || !claim_.ever_bound() || !claim_.written_by_operator() ||
+            check_paths(claim_.spec))
+            return reap();
         if (!memory_.attempt) {
             return {.actions = {volume_request{*volume, job::promote{work_of(claim_), job::occasion::forced}, now_}}};
         }
@@ -70,7 +76,8 @@ private:
     verdict mount_fault() const {
         const claim_mount* mount = claim_.spec.configured_mount();
         if (memory_.inspected == volume_outcome::unsafe_path) {
-            return refusal{reason::invalid_mount, directory_of(claim_) + " is now reached through a symbolic link or a file"};
+            return refusal{reason::invalid_mount,
+                           directory_of(claim_) + " is now reached through a symbolic link or a file"};
         }
         if (memory_.inspected != volume_outcome::missing || !mount || !mount->must_exist) return std::nullopt;
         return refusal{reason::mount_not_found, mount->path + " no longer exists"};
@@ -81,7 +88,9 @@ private:
     void watch_mount(const blueprint& wanted, plan& next) const {
         const auto volume = volume_of(seen_);
         const bool shared = claim_.spec.shared_mount() != nullptr;
-        if (!volume || !wanted.place || !wanted.place->prepared || !seen_.objects.deployment || !(shared || claim_.ever_bound())) return;
+        if (!volume || !wanted.place || !wanted.place->prepared || !seen_.objects.deployment ||
+            !(shared || claim_.ever_bound()))
+            return;
         const instant due = memory_.inspected_at + (shared ? mount_recheck_interval : std::chrono::seconds(1));
         if (now_ >= due) {
             next.actions.emplace_back(volume_request{*volume, job::inspect{directory_of(claim_)}, now_});
@@ -166,7 +175,8 @@ private:
     }
 
     static bool is_final(reason why) {
-        return why == reason::objects_rejected || why == reason::invalid_mount || why == reason::mount_not_found || why == reason::invalid_class;
+        return why == reason::objects_rejected || why == reason::invalid_mount || why == reason::mount_not_found ||
+               why == reason::invalid_class;
     }
 
     claim_status placed(claim_status status, const blueprint& wanted) const {

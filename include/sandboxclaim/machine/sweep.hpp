@@ -95,7 +95,9 @@ private:
         plan next;
         for (const work_record& work : round_->survey.records) {
             const std::string name = work.name();
-            if (work.unproven || seen.attended.contains(name) || seen.written.contains(name) || round_->tried.contains(name)) continue;
+            if (work.unproven || seen.attended.contains(name) || seen.written.contains(name) ||
+                round_->tried.contains(name))
+                continue;
             next.actions.emplace_back(volume_request{volume_, job::promote{work, job::occasion::last}, now});
         }
         return next;
@@ -113,7 +115,8 @@ private:
     plan tidy(const sweep_observation& seen, instant now) const {
         if (round_->tidied) return {};
         std::set<std::string> on_record;
-        for (const work_record& work : round_->survey.records) on_record.insert({work.directory, work.set_aside_path()});
+        for (const work_record& work : round_->survey.records)
+            on_record.insert({work.directory, work.set_aside_path()});
 
         plan next;
         job::tidy changes;
@@ -129,14 +132,18 @@ private:
         }
         if (!next.actions.empty() || changes == job::tidy{}) return next;
         if (changes.remove.empty() || round_->pods_listed) return {.actions = {volume_request{volume_, changes, now}}};
-        return {.actions = {cluster_request{.action = verb::list, .key = {resource::pod, volume_.namespace_}, .continue_token = round_->next_page}}};
+        return {.actions = {cluster_request{.action = verb::list,
+                                            .key = {resource::pod, volume_.namespace_},
+                                            .continue_token = round_->next_page}}};
     }
 
     plan forget_ended(const sweep_observation& seen, instant now) const {
         plan next;
         const auto retention = session_retention_of(*seen.install);
         for (const ended_record* record : seen.ended) {
-            if (!retention || record->deleting() || now < record->metadata.creation_timestamp.value_or(now) + *retention) continue;
+            if (!retention || record->deleting() ||
+                now < record->metadata.creation_timestamp.value_or(now) + *retention)
+                continue;
             if (is_label_value(record->data.session_id) && session_allows(seen, record->data.session_id, next)) {
                 next.actions.emplace_back(remove_request(resource::ended_record, *record, remove_if::unchanged));
             }

@@ -22,7 +22,8 @@ public:
     void record(const action& done, const action_reply& reply) {
         if (std::holds_alternative<volume_request>(done)) attempt_ = {reply.files, reply.at};
         // The work is promoted, whatever becomes of the note of it.
-        if (attempt_ && std::holds_alternative<cluster_request>(done) && reply.result != outcome::conflict) noted_ = true;
+        if (attempt_ && std::holds_alternative<cluster_request>(done) && reply.result != outcome::conflict)
+            noted_ = true;
         if (!attempt_) talk_.record(done, reply);
     }
 
@@ -62,7 +63,8 @@ private:
         if (!noted_ && claim && claim->live() && claim->sandbox_id() == work_.sandbox_id) {
             const claim_status status =
                 with_sync(renewed(claim->status, now, settings_of(seen.runtime)), *attempt_, work_.target);
-            if (status != claim->status) return talk_.in_turn({.actions = {status_request(*claim, status)}}, work_.session);
+            if (status != claim->status)
+                return talk_.in_turn({.actions = {status_request(*claim, status)}}, work_.session);
         }
         const verdict refused = attempt_->refused(work_.target);
         json::object body = refused ? to_json(*refused) : json::object();

@@ -49,7 +49,8 @@ inline std::vector<notice> notices_of(const sync_attempt& attempt, const work_re
     std::vector<notice> notices;
     const auto tell = [&](std::string_view why, std::string message, bool normal) {
         const api_object claim{{.name = work.claim, .uid = work.sandbox_id}};
-        notices.push_back({reference_to(resource::claim, claim), namespace_, std::string(why), std::move(message), normal});
+        notices.push_back(
+            {reference_to(resource::claim, claim), namespace_, std::string(why), std::move(message), normal});
     };
     const promotion* made = attempt.made();
     const verdict refused = attempt.refused(work.target);
@@ -60,7 +61,8 @@ inline std::vector<notice> notices_of(const sync_attempt& attempt, const work_re
                          work.directory, refused->message),
              false);
     }
-    if (made && made->moved) tell("WorkPromoted", fmt::format("{} is now at version {}", work.target, made->version), true);
+    if (made && made->moved)
+        tell("WorkPromoted", fmt::format("{} is now at version {}", work.target, made->version), true);
     if (made && made->left_out_count > 0) {
         tell("FilesLeftOut",
              fmt::format("{} escaping links or special files were not promoted: {}", made->left_out_count,

@@ -45,19 +45,23 @@ public:
     plan step(const versions_observation& seen, instant now) const {
         if (done_) return {.reply = answer(seen)};
         if (!seen.request || now >= seen.request->expires_at()) {
-            return refuse({reason::unauthenticated, "the ticket names no VersionRequest, or one that has expired"}, {request_});
+            return refuse({reason::unauthenticated, "the ticket names no VersionRequest, or one that has expired"},
+                          {request_});
         }
         const std::string& target = seen.request->spec.target_path;
         if (const std::string fault = path_fault(target); !fault.empty()) {
             return refuse({reason::invalid_request, "the target " + fault});
         }
-        if (auto refused = check_storage(request_.namespace_, seen.workspace)) return refuse(*refused, {{resource::workspace}});
+        if (auto refused = check_storage(request_.namespace_, seen.workspace))
+            return refuse(*refused, {{resource::workspace}});
         if (!seen.install->has_volume_port) return refuse(no_volume_port("a target"));
         if (is_work_name(call_.version) && attended(seen, call_.version)) {
             return refuse({reason::sync_refused, call_.version + " is the work of a claim that has not ended"});
         }
-        const auto operation = static_cast<job::version_operation>(std::ranges::find(version_routes, call_.operation) - version_routes.begin());
-        const bool uploads = operation == job::version_operation::write || operation == job::version_operation::import_upload;
+        const auto operation = static_cast<job::version_operation>(std::ranges::find(version_routes, call_.operation) -
+                                                                   version_routes.begin());
+        const bool uploads =
+            operation == job::version_operation::write || operation == job::version_operation::import_upload;
         const job::versions asked{operation, target, uploads ? seen.request->metadata.uid : call_.version,
                                   uploads ? call_.parcel : call_.cursor};
         return {.actions = {volume_request{{seen.workspace->metadata.name, request_.namespace_}, asked, now}}};
@@ -89,13 +93,16 @@ private:
         if (!done.ok()) return to_reply({reason_for(done.result), done.message});
         if (const auto* piece = std::get_if<parcel>(&done.value)) return {200, piece->bytes, true};
         if (const auto* made = std::get_if<promotion>(&done.value)) {
-            return {200, json::serialize(json::object{{"version", made->version}, {"leftOut", encode(made->left_out)}})};
+            return {200,
+                    json::serialize(json::object{{"version", made->version}, {"leftOut", encode(made->left_out)}})};
         }
         const auto* found = std::get_if<version_listing>(&done.value);
         if (!found) return {.status = 204};
         version_listing listing = *found;
         std::erase_if(listing.kept, [&](const work_record& work) { return attended(seen, work.name()); });
-        return {200, json::serialize(encode(listing))};
+        return {200,
+                json::serialize(json::object{
+                    {"head", listing.head}, {"versions", encode(listing.versions)}, {"kept", encode(listing.kept)}})};
     }
 
     object_key request_;

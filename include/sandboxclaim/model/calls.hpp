@@ -121,10 +121,13 @@ inline verdict check_fields(const mount_declaration& declared) {
             return refusal{reason::invalid_request, "declaration.mounts.0.role: must be a lower-case DNS label"};
         }
         const bool built_in = mount.role.empty() || mount.role == scratch_role || mount.role == session_role;
-        if (built_in ? mount.role == session_role && !mount.id.empty() : !is_plain_name(mount.id) || mount.id.size() > max_name_length) {
-            return refusal{reason::invalid_request,
-                           built_in ? "declaration.mounts.0.id: role session takes none"
-                                    : "declaration.mounts.0.id: must be one path segment of at most 253 bytes, and not '.' or '..'"};
+        if (built_in ? mount.role == session_role && !mount.id.empty()
+                     : !is_plain_name(mount.id) || mount.id.size() > max_name_length) {
+            return refusal{
+                reason::invalid_request,
+                built_in
+                    ? "declaration.mounts.0.id: role session takes none"
+                    : "declaration.mounts.0.id: must be one path segment of at most 253 bytes, and not '.' or '..'"};
         }
     }
     if (declared.replaces_session.empty()) return std::nullopt;
@@ -150,7 +153,8 @@ template <class Call>
 result<api_call> parse_body(const api_request& request, Call call) {
     if (request.method != "POST") return refusal{reason::method_not_allowed, "this route takes only POST"};
     if constexpr (std::same_as<Call, versions_call>) {
-        if (request.path == parcel_route) return api_call(versions_call{.operation = call.operation, .parcel = request.body});
+        if (request.path == parcel_route)
+            return api_call(versions_call{.operation = call.operation, .parcel = request.body});
     }
     if (request.body.size() > max_request_body_bytes) {
         return refusal{reason::request_too_large, fmt::format("the body is over {} bytes", max_request_body_bytes)};
@@ -182,7 +186,8 @@ result<api_call> parse_body(const api_request& request, Call call) {
 
 inline constexpr std::string_view versions_root = "/v1/versions/";
 /// In the order of `job::version_operation`.
-inline constexpr auto version_routes = std::to_array<std::string_view>({"list", "restore", "delete", "read", "write", "import"});
+inline constexpr auto version_routes =
+    std::to_array<std::string_view>({"list", "restore", "delete", "read", "write", "import"});
 
 /// Routes a request and checks everything that can be checked without the cluster.
 inline result<api_call> parse_call(const api_request& request) {

@@ -145,8 +145,9 @@ struct claim_status {
     bool operator==(const claim_status&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(claim_status, (),
-                      (phase, view_address, expires_at, addresses, sandbox_name, last_used_at, touch_interval_seconds, idle_since,
-                       release_at, last_synced_version, last_synced_at, sync_error, volume_sub_path, workspace, conditions))
+                      (phase, view_address, expires_at, addresses, sandbox_name, last_used_at, touch_interval_seconds,
+                       idle_since, release_at, last_synced_version, last_synced_at, sync_error, volume_sub_path,
+                       workspace, conditions))
 
 struct sandbox_claim : api_object {
     claim_spec spec{};

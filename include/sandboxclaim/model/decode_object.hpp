@@ -3,11 +3,11 @@
 #include <sandboxclaim/model/admission_policy.hpp>
 #include <sandboxclaim/model/claim.hpp>
 #include <sandboxclaim/model/ended_record.hpp>
-#include <sandboxclaim/model/version_request.hpp>
 #include <sandboxclaim/model/network.hpp>
 #include <sandboxclaim/model/registry.hpp>
 #include <sandboxclaim/model/runtime.hpp>
 #include <sandboxclaim/model/sandbox_class.hpp>
+#include <sandboxclaim/model/version_request.hpp>
 #include <sandboxclaim/model/workload.hpp>
 #include <sandboxclaim/model/workspace.hpp>
 

@@ -47,8 +47,7 @@ inline verdict check_fit(const claim_spec& claim, const sandbox_class& offered) 
     }
     if (has_workspace && !access_of(claim, offered.spec)) {
         return refusal{reason::mount_not_permitted,
-                       fmt::format("{} does not list role {} in its mounts", named,
-                                   offered_role(claim))};
+                       fmt::format("{} does not list role {} in its mounts", named, offered_role(claim))};
     }
     for (const class_connection& wanted : offered.spec.connections) {
         if (!wanted.required || std::ranges::count(claim.connections, wanted.role, &connection_binding::role) > 0) {

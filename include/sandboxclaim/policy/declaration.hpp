@@ -23,7 +23,8 @@ inline result<claim_spec> declared_spec(const agent_runtime& runtime, const tool
     const registry_sandbox* entry = find_named(registry->spec.sandboxes, sandbox_of_handle(handle));
     if (!entry) return unknown(*key, fmt::format("declares no sandbox named {}", sandbox_of_handle(handle)));
     if (const std::string fault = entry->target_path.empty() ? "" : path_fault(entry->target_path); !fault.empty()) {
-        return refusal{reason::invalid_mount, fmt::format("{}: the targetPath of sandbox {} {}", to_string(*key), entry->name, fault)};
+        return refusal{reason::invalid_mount,
+                       fmt::format("{}: the targetPath of sandbox {} {}", to_string(*key), entry->name, fault)};
     }
 
     claim_spec spec{.agent_runtime_ref = {runtime.metadata.name},

@@ -107,8 +107,8 @@ inline refusal not_granted(const claim_spec& claim, std::string_view cause) {
 inline verdict check_provenance(const sandbox_claim& claim, const provenance& proof) {
     const bool passed = holds(claim.status.conditions, condition_type::provenance) || claim.ever_bound();
     if (!claim.spec.needs_proof() || passed || proves(proof, claim)) return std::nullopt;
-    return not_granted(claim.spec, proof ? "this one is from before the admission policy was in force"
-                                         : proof.error().message);
+    return not_granted(claim.spec,
+                       proof ? "this one is from before the admission policy was in force" : proof.error().message);
 }
 
 }  // namespace sandboxclaim

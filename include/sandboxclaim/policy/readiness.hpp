@@ -32,7 +32,8 @@ inline bool is_in_place(const api_object* object, const sandbox_claim& claim) {
 
 /// Any write but ours, even of an annotation, leaves the generation at odds with our note of it.
 inline bool is_as_written(const k8s::deployment& found) {
-    return value_at(found.metadata.annotations, annotation::generation) == std::to_string(found.metadata.generation.value_or(1));
+    return value_at(found.metadata.annotations, annotation::generation) ==
+           std::to_string(found.metadata.generation.value_or(1));
 }
 
 inline bool is_quota_message(std::string_view message) {

@@ -32,7 +32,8 @@ inline std::optional<duration> retention_of(std::string_view path, const install
 }
 
 inline duration sweep_interval(const installation& install) {
-    const duration shortest = std::min(install.chosen.scratch_retention, session_retention_of(install).value_or(duration::max()));
+    const duration shortest =
+        std::min(install.chosen.scratch_retention, session_retention_of(install).value_or(duration::max()));
     return std::clamp<duration>(shortest / 4, std::chrono::seconds(1), std::chrono::hours(1));
 }
 

@@ -44,7 +44,8 @@ inline verdict check_volume_port(const claim_spec& claim, const installation& in
     if (install.has_volume_port || !claim.needs_proof()) return std::nullopt;
     const claim_mount* mount = claim.shared_mount();
     if (!mount) return no_volume_port("a targetPath");
-    if (mount->role == session_role) return no_volume_port("a session workspace", reason::session_workspace_unavailable);
+    if (mount->role == session_role)
+        return no_volume_port("a session workspace", reason::session_workspace_unavailable);
     return no_volume_port("role " + mount->role);
 }
 
@@ -85,8 +86,9 @@ inline result<workspace_place> place_workspace(const sandbox_claim& claim, const
 
     const std::string& recorded = claim.status.volume_sub_path;
     if (!recorded.empty() && recorded != prepared && recorded != unprepared) {
-        return refusal{reason::invalid_mount, fmt::format("status.volumeSubPath is {}, and this claim's directory is {}",
-                                                          abridge(recorded, max_name_length), prepared)};
+        return refusal{reason::invalid_mount,
+                       fmt::format("status.volumeSubPath is {}, and this claim's directory is {}",
+                                   abridge(recorded, max_name_length), prepared)};
     }
     if (const std::string& first = claim.status.workspace; !first.empty() && first != workspace.metadata.name) {
         return refusal{reason::invalid_mount, fmt::format("the claim's files are in Workspace {}, and its namespace "

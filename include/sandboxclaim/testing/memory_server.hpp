@@ -43,7 +43,8 @@ public:
 
     cluster_reply handle(const cluster_request& request) {
         if (request.action == verb::list) return list(request);
-        if (request.key.type == resource::self_review) return {outcome::ok, encode(self_review{{{daemon_user}}}).as_object()};
+        if (request.key.type == resource::self_review)
+            return {outcome::ok, encode(self_review{{{daemon_user}}}).as_object()};
         if (request.action == verb::create) {
             return request.key.type == resource::token_review ? review(request.body) : create(request);
         }

@@ -125,7 +125,8 @@ struct memory_content {
             }
             return {.value = listing};
         }
-        if (asked.operation != job::version_operation::restore) return {volume_outcome::refused, "this volume holds no files"};
+        if (asked.operation != job::version_operation::restore)
+            return {volume_outcome::refused, "this volume holds no files"};
         if (!found.versions.contains(asked.name)) return missing(asked.name);
         found.versions[asked.name].conflict = false;
         found.head = asked.name;

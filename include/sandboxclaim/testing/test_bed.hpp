@@ -45,12 +45,15 @@ struct test_bed {
     /// The chart's admission policy and its binding, made now. The server does not enforce them.
     void install_policy(const std::string& name = "claims") {
         server.apply(manifest(resource::admission_policy, {.name = name}, encode(claim_policy_spec(daemon_user))));
-        server.apply(manifest(resource::policy_binding, {.name = name}, encode(k8s::policy_binding_spec{name, {"Deny"}})));
+        server.apply(
+            manifest(resource::policy_binding, {.name = name}, encode(k8s::policy_binding_spec{name, {"Deny"}})));
     }
 
     /// Starts the engine. One that is running stops dead first, as in a crash.
     void start() {
-        daemon = std::make_unique<engine>(ports{cluster, clock, with_volume ? &volume : nullptr, &crypto, with_sessions ? &sessions : nullptr, log}, install);
+        daemon = std::make_unique<engine>(
+            ports{cluster, clock, with_volume ? &volume : nullptr, &crypto, with_sessions ? &sessions : nullptr, log},
+            install);
         daemon->start();
     }
 
@@ -64,8 +67,10 @@ struct test_bed {
     }
 
     /// `route` follows `/v1/sandboxes/`.
-    std::shared_ptr<open_call> call(const service_account& caller, const std::string& route, const json::object& body, const std::string& delegation_token = {}) {
-        return call({"POST", "/v1/sandboxes/" + route, "Bearer " + server.issue_token(caller), json::serialize(body), delegation_token});
+    std::shared_ptr<open_call> call(const service_account& caller, const std::string& route, const json::object& body,
+                                    const std::string& delegation_token = {}) {
+        return call({"POST", "/v1/sandboxes/" + route, "Bearer " + server.issue_token(caller), json::serialize(body),
+                     delegation_token});
     }
 };
 
