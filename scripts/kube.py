@@ -202,23 +202,22 @@ class Cluster:
         return json.loads(self.kubectl("config", "view", "--raw", "--minify", "--flatten", "-o", "json"))
 
 
-def chart_rights(cluster: Cluster, namespace: str = SYSTEM_NAMESPACE, helm_flags: Sequence[str] = (),
-                 release: str = "sandboxclaim") -> list[Json]:
-    """The chart's ServiceAccount, roles and admission policy, for a daemon that runs outside a pod."""
+def chart_objects(cluster: Cluster, groups: Sequence[str], namespace: str = SYSTEM_NAMESPACE,
+                  helm_flags: Sequence[str] = (), release: str = "sandboxclaim") -> list[Json]:
+    """The chart's ServiceAccount and its objects of some API groups, for a daemon that runs outside a pod."""
     rendered = run("helm", "template", release, CHART, "--namespace", namespace, *helm_flags)
     # kubectl reads the YAML, so that the demo needs no Python package.
     as_lines = ["create", "--dry-run=client", "--validate=false", "-n", namespace, "-o", r'jsonpath={@}{"\n"}']
     objects = map(json.loads, cluster.kubectl(*as_lines, "-f", "-", stdin=rendered).splitlines())
-    return [each for each in objects if each["kind"] == "ServiceAccount" or
-            each["apiVersion"].startswith(("rbac.", "admissionregistration."))]
+    return [each for each in objects if each["kind"] == "ServiceAccount" or each["apiVersion"].split(".")[0] in groups]
 
 
 def install_chart(cluster: Cluster, namespace: str = SYSTEM_NAMESPACE, helm_flags: Sequence[str] = ()) -> None:
-    """Installs the chart's CRDs, roles and policy, without its Deployment."""
+    """Installs the chart's CRDs, roles and admission policy, without its Deployment."""
     cluster.kubectl("apply", "--server-side", "-f", CHART / "crds")
     cluster.kubectl("wait", "--for", "condition=Established", "-f", CHART / "crds")
     cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
-    cluster.apply(*chart_rights(cluster, namespace, helm_flags))
+    cluster.apply(*chart_objects(cluster, ["rbac", "admissionregistration"], namespace, helm_flags))
 
 
 def content_volume(namespace: str, folder: Path, size: str = "10Gi") -> Json:
@@ -241,6 +240,7 @@ class Daemon:
 
     def __init__(self, binary: str | Path, kubeconfig: Path, log: Path, *flags: str | Path,
                  host: str = "127.0.0.1", port: int | None = None) -> None:
+        self.binary = binary
         self.log = log
         self.address = f"{host}:{port or free_port()}"
         self.url = f"http://{self.address}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from demo.stage import AGENTS, LISTENER, PORT, TOKEN_FOLDER
+from demo.stage import AGENTS, LISTENER, PORT, TARGET, TOKEN_FOLDER
 from kube import API_VERSION, AUDIENCE, SHELL_SERVER, Json
 
 RESOURCES = {"requests": {"cpu": "10m", "memory": "16Mi"}, "limits": {"cpu": "500m", "memory": "64Mi"}}
@@ -29,7 +29,10 @@ def tools(image: str, has_workspace: bool) -> list[Json]:
     return [
         own("SandboxClass", "shell", {"image": image, "args": SHELL_SERVER, "ports": [{"name": "http", "port": PORT}],
                                       "filesystem": filesystem, "resources": RESOURCES}),
-        own("ToolRegistry", "tools", {"sandboxes": [{"name": "shell", "class": {"name": "shell"}}]}),
+        own("ToolRegistry", "tools", {"sandboxes": [
+            {"name": "shell", "class": {"name": "shell"}},
+            {"name": "site", "class": {"name": "shell"}, "targetPath": TARGET},
+        ]}),
     ]
 
 

@@ -34,7 +34,7 @@ def on_local_cluster(cluster: Cluster, binary: Path, cleanup: ExitStack, real_po
                   objects.workspace(namespace, None))
     populate(cluster, namespace, kube.BUSYBOX, has_workspace=True)
     # Without root, the cluster maps no uid for the daemon to hand a sandbox's directory to.
-    flags = ["--workspace-content-path", str(content)] if real_pods else []
+    flags = ["--workspace-content-path", str(content), "--claim-policy-grace", "1s"] if real_pods else []
     daemon = Daemon(binary, cluster.write_kubeconfig(state / "daemon.kubeconfig"), state / "daemon.log", *flags,
                     host=kube.HOST_IP if real_pods else "127.0.0.1")
     cleanup.callback(stop, daemon)
@@ -65,7 +65,7 @@ def on_own_cluster(cluster: Cluster, binary: Path, cleanup: ExitStack, image: st
     cleanup.callback(print, f"Removed namespace {namespace} and everything else that the demo made.")
     add_missing_crds(cluster, cleanup)
 
-    rbac = kube.chart_rbac(cluster, namespace, release=namespace)
+    rbac = kube.chart_objects(cluster, ["rbac"], namespace, release=namespace)
     top_level = [objects.namespace(namespace), *rbac, *([objects.workspace(namespace, storage_class)] * has_workspace)]
     cleanup.callback(cluster.kubectl, "delete", "--ignore-not-found", "--timeout", "5m", "-f", "-",
                      stdin=as_list(top_level))

@@ -7,11 +7,12 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
-from kube import Cluster, Daemon, Failure, Http, Json, wait_for
+from kube import Cluster, Daemon, Failure, Http, Json, run, wait_for
 
 AGENTS = ("alice", "mallory")
 LISTENER = "listener"
 PORT = 8080
+TARGET = "projects/site"
 TOKEN_FOLDER = "/var/run/sandboxclaim"
 CLAIMS = "sandboxclaims.omnia.altairalabs.ai"
 
@@ -79,13 +80,17 @@ class Stage:
         reply = Http(self.daemon.url, token).request("POST", path, body)
         return Answer(reply.status, reply.text)
 
-    def acquire(self, agent: str, session: str) -> Sandbox:
-        body = {"agentRuntime": agent, "sessionId": session, "handle": "shell/default"}
+    def acquire(self, agent: str, session: str, sandbox: str = "shell") -> Sandbox:
+        body = {"agentRuntime": agent, "sessionId": session, "handle": f"{sandbox}/default"}
         answer = self.call_api(agent, "acquire", body)
         if answer.status != 200:
             raise Failure(f"acquire answered {answer.status}: {answer.body}")
         reply = json.loads(answer.body)
         return Sandbox(reply["name"], reply["uid"], reply["addresses"]["http"])
+
+    def versions(self, command: str, *arguments: str) -> str:
+        return run(self.daemon.binary, "versions", command, TARGET, *arguments, "-n", self.namespace,
+                   "--kubeconfig", self.cluster.kubeconfig, "--url", self.daemon.url, "--insecure-http")
 
     def request(self, pod: str, script: str) -> Answer | None:
         return parse_answer(self.cluster.shell(self.namespace, pod, script))

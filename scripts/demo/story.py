@@ -7,14 +7,17 @@ from __future__ import annotations
 
 import json
 import secrets
+import tempfile
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from demo.stage import CLAIMS, LISTENER, PORT, Sandbox, Stage, address_of, http_script, parse_answer
-from kube import Failure, Json, wait_for
+from demo import objects
+from demo.stage import CLAIMS, LISTENER, PORT, TARGET, Sandbox, Stage, address_of, http_script, parse_answer
+from kube import Failure, Json, as_list, wait_for
 
 # A NetworkPolicy enforcer learns of a new pod a moment after it starts.
 ENFORCER_SECONDS = 20
@@ -148,7 +151,31 @@ def queue(scene: Scene) -> None:
     saw("session-1's claim, pod, Service and NetworkPolicy are gone")
 
 
-CHAPTERS = [acquire, survive_a_kill, stay_inside, keep_others_out, queue]
+def keep_the_work(scene: Scene) -> None:
+    """Work outlives the agent"""
+    stage = scene.stage
+    if not stage.pods_reach_daemon:
+        return not_shown("sync-back, which takes real pods on a volume that the daemon can reach")
+    stage.call_api("alice", "release", {"agentRuntime": "alice", "sessionId": "session-2", "immediate": True})
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "page").write_text("first draft\n")
+        stage.versions("import", name)
+        editor = stage.acquire("alice", "session-3", "site")
+        check(f"a folder is imported to {TARGET}; session-3 starts from it and edits it, with no sync",
+              stage.run_in(editor, "cd /workspace && sed -i s/first/second/ page && cat page"), "second draft")
+        stage.cluster.kubectl("delete", "agentruntime", "alice", "-n", stage.namespace)
+        wait_for("the claim to go", lambda: not stage.claim_status("session-3"))
+        stage.versions("export", str(folder / "head"))
+        head = json.loads(stage.versions("list", "-o", "json"))["head"]
+        check(f"alice's runtime is deleted, and the edit arrives in {TARGET} as version {head}",
+              (folder / "head" / "page").read_text(), "second draft\n")
+    stage.cluster.kubectl("apply", "-n", stage.namespace, "-f", "-", stdin=as_list(objects.agents()))
+    check("with a new runtime, session-4 starts from that version",
+          stage.run_in(stage.acquire("alice", "session-4", "site"), "cat /workspace/page"), "second draft")
+
+
+CHAPTERS = [acquire, survive_a_kill, stay_inside, keep_others_out, queue, keep_the_work]
 
 
 def reaches(stage: Stage, pod: str, address: str) -> bool:

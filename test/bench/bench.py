@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measures the daemon beside the floor: the same objects, written with no controller at all.
+"""Measures the daemon beside a floor: the same work, done with no daemon at all.
 
 Exits with 1 when a target is missed.
 """
@@ -12,35 +12,16 @@ import signal
 import statistics
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
 import cold  # noqa: E402
+import sync  # noqa: E402
 from kube import CLUSTER, Failure, run  # noqa: E402
-from rig import IDLE_SECONDS, Figures, Rig  # noqa: E402
+from rig import Figures, Rig, Round, Scenario  # noqa: E402
 
-# The sides of a scenario run in this order, each on a control plane of its own.
-SCENARIOS: dict[str, dict[str, Callable[[Rig], Figures]]] = {
-    "cold": {"daemon": cold.through_daemon, "floor": cold.floor},
-}
-
-# figure: (title, decimals)
-ROWS = {
-    "rate": ("claims a second", 1),
-    "share": ("rate, % of the floor", 0),
-    "p50_ms": ("latency p50, ms", 0),
-    "p99_ms": ("latency p99, ms", 0),
-    "writes": ("own API writes a claim", 1),
-    "cluster_writes": ("all API writes a claim", 1),
-    "cpu_ms": ("CPU a claim, ms", 1),
-    "peak_mib": ("peak memory, MiB", 1),
-    "lists": ("LISTs after start", 0),
-    "idle_writes": (f"writes in {IDLE_SECONDS} s idle", 0),
-}
-
-MEMORY_TARGET_CLAIMS = 300
+SCENARIOS = {"cold": cold.SCENARIO, "sync": sync.SCENARIO}
 
 
 def positive(text: str) -> int:
@@ -53,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, required=True, help="an optimised sandboxclaim")
     parser.add_argument("--scenario", choices=SCENARIOS, action="append", help="repeatable; the default is all")
-    parser.add_argument("--claims", type=positive, default=300)
+    parser.add_argument("--claims", type=positive, default=300, help="for the cold scenario")
     parser.add_argument("--rounds", type=positive, default=3)
     parser.add_argument("--inside", nargs=2, metavar=("SIDE", "FOLDER"), help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -75,10 +56,10 @@ def measure(arguments: argparse.Namespace, scenario: str, side: str, folder: Pat
         run(CLUSTER, "down", state)
 
 
-def measure_round(arguments: argparse.Namespace, scenario: str) -> dict[str, Figures]:
+def measure_round(arguments: argparse.Namespace, name: str) -> Round:
     with tempfile.TemporaryDirectory(prefix="sandboxclaim-bench-") as folder:
-        sides = {side: measure(arguments, scenario, side, Path(folder)) for side in SCENARIOS[scenario]}
-    sides["daemon"]["share"] = 100 * sides["daemon"]["rate"] / sides["floor"]["rate"]
+        sides = {side: measure(arguments, name, side, Path(folder)) for side in SCENARIOS[name].sides}
+    SCENARIOS[name].compare(sides)
     return sides
 
 
@@ -89,31 +70,20 @@ def cell(values: list[float], decimals: int) -> str:
     return middle if low == high else f"{middle} ({low}-{high})"
 
 
-def print_table(rounds: list[dict[str, Figures]]) -> None:
-    print(" " * 26 + "".join(f"{side:>22}" for side in rounds[0]))
-    for figure, (title, decimals) in ROWS.items():
+def print_table(scenario: Scenario, rounds: list[Round]) -> None:
+    print(" " * 32 + "".join(f"{side:>24}" for side in rounds[0]))
+    for figure, (title, decimals) in scenario.rows.items():
         columns = ([each[side][figure] for each in rounds if figure in each[side]] for side in rounds[0])
-        print(f"{title:26}" + "".join(f"{cell(values, decimals):>22}" for values in columns))
+        print(f"{title:32}" + "".join(f"{cell(values, decimals):>24}" for values in columns))
 
 
-def targets(rounds: list[Figures], claims: int) -> dict[str, bool]:
-    met = {
-        "at least 75% of the floor's rate": statistics.median(each["share"] for each in rounds) >= 75,
-        "no LIST once the watches run": all(each["lists"] == 0 for each in rounds),
-        "no write while idle": all(each["idle_writes"] == 0 for each in rounds),
-    }
-    if claims <= MEMORY_TARGET_CLAIMS:
-        met["under 30 MiB"] = all(each["peak_mib"] < 30 for each in rounds)
-    return met
-
-
-def report(arguments: argparse.Namespace, scenario: str) -> bool:
-    print(f"{scenario}: {arguments.claims} claims; median (range) of {arguments.rounds} rounds", flush=True)
-    rounds = [measure_round(arguments, scenario) for _ in range(arguments.rounds)]
-    print_table(rounds)
-    met = targets([each["daemon"] for each in rounds], arguments.claims)
+def report(arguments: argparse.Namespace, name: str) -> bool:
+    print(f"{name}: median (range) of {arguments.rounds} rounds", flush=True)
+    rounds = [measure_round(arguments, name) for _ in range(arguments.rounds)]
+    print_table(SCENARIOS[name], rounds)
+    met = SCENARIOS[name].targets(rounds)
     for target, passed in met.items():
-        print(f"{'met' if passed else 'MISSED':8}{target}")
+        print(f"{'met' if passed else 'MISSED':8}{target}", flush=True)
     return all(met.values())
 
 
@@ -123,7 +93,7 @@ def main() -> int:
         side, folder = arguments.inside
         rig = Rig(arguments.binary, arguments.claims, Path(folder))
         with rig.node():
-            print(json.dumps(SCENARIOS[arguments.scenario[0]][side](rig)))
+            print(json.dumps(SCENARIOS[arguments.scenario[0]].sides[side](rig)))
         return 0
     # Unwinding takes the cluster down.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

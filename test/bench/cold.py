@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+import statistics
 import threading
 import uuid
 from typing import Any
 
-from kube import API_VERSION, BUSYBOX, Cluster, Daemon, Failure, Http, Json
-from rig import NAMESPACE, Figures, Rig
+from kube import Cluster, Daemon, Failure, Http, Json
+from rig import IDLE_SECONDS, NAMESPACE, Figures, Rig, Round, Scenario
 
 IN_FLIGHT = 32
 SESSION_LABEL = "omnia.altairalabs.ai/sandbox-session"
@@ -21,19 +22,8 @@ def session(number: int) -> str:
     return f"session-{number}"
 
 
-def resource(kind: str, name: str, spec: Json) -> Json:
-    return {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name, "namespace": NAMESPACE}, "spec": spec}
-
-
 def through_daemon(rig: Rig) -> Figures:
-    rig.cluster.apply(
-        resource("SandboxClass", "cold", {"image": BUSYBOX, "ports": [{"name": "http", "port": 8080}],
-                                          "resources": {"limits": {"cpu": "100m", "memory": "64Mi"}}}),
-        resource("ToolRegistry", "tools", {"sandboxes": [{"name": "cold", "class": {"name": "cold"}}]}),
-        resource("AgentRuntime", "agent", {"toolRegistryRef": {"name": "tools"},
-                                           "sandbox": {"enabled": True, "maxConcurrent": rig.claims}}),
-        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "agent-facade", "namespace": NAMESPACE}})
-    token = rig.cluster.token(NAMESPACE, "agent-facade")
+    token = rig.add_agent([{"name": "cold"}])
     replies: dict[int, Json] = {}
 
     def work(daemon: Daemon) -> Figures:
@@ -85,3 +75,34 @@ def floor(rig: Rig) -> Figures:
 
     threading.Thread(target=watch_pods, daemon=True).start()
     return rig.metered(lambda: rig.load(create, IN_FLIGHT))
+
+
+def compare(sides: Round) -> None:
+    sides["daemon"]["share"] = 100 * sides["daemon"]["rate"] / sides["floor"]["rate"]
+
+
+def targets(rounds: list[Round]) -> dict[str, bool]:
+    ours = [each["daemon"] for each in rounds]
+    met = {
+        "at least 75% of the floor's rate": statistics.median(each["share"] for each in ours) >= 75,
+        "no LIST once the watches run": all(each["lists"] == 0 for each in ours),
+        "no write while idle": all(each["idle_writes"] == 0 for each in ours),
+    }
+    if ours[0]["claims"] <= 300:
+        met["under 30 MiB"] = all(each["peak_mib"] < 30 for each in ours)
+    return met
+
+
+SCENARIO = Scenario({"daemon": through_daemon, "floor": floor}, {
+    "claims": ("claims", 0),
+    "rate": ("claims a second", 1),
+    "share": ("rate, % of the floor", 0),
+    "p50_ms": ("latency p50, ms", 0),
+    "p99_ms": ("latency p99, ms", 0),
+    "writes": ("own API writes a claim", 1),
+    "cluster_writes": ("all API writes a claim", 1),
+    "cpu_ms": ("CPU a claim, ms", 1),
+    "peak_mib": ("peak memory, MiB", 1),
+    "lists": ("LISTs after start", 0),
+    "idle_writes": (f"writes in {IDLE_SECONDS} s idle", 0),
+}, targets, compare)

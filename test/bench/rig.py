@@ -14,9 +14,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from kube import CHART, ROOT, SYSTEM_NAMESPACE, Cluster, Daemon, Failure, Json, run, wait_for
+from kube import API_VERSION, BUSYBOX, CHART, ROOT, SYSTEM_NAMESPACE, Cluster, Daemon, Failure, Json, run, wait_for
 
 Figures = dict[str, float]
+# The figures of each side.
+Round = dict[str, Figures]
 
 NAMESPACE = "bench"
 VERBS = {"lists": ["list"], "writes": ["create", "update", "patch", "delete", "deletecollection"]}
@@ -55,6 +57,21 @@ class Requests:
     cluster_writes: float
 
 
+@dataclass(frozen=True)
+class Scenario:
+    # They run in this order, each on a control plane of its own.
+    sides: dict[str, Callable[[Rig], Figures]]
+    # figure: (title, decimals)
+    rows: dict[str, tuple[str, int]]
+    targets: Callable[[list[Round]], dict[str, bool]]
+    # Adds the figures that take two sides.
+    compare: Callable[[Round], None] = lambda _: None
+
+
+def resource(kind: str, name: str, spec: Json) -> Json:
+    return {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name, "namespace": NAMESPACE}, "spec": spec}
+
+
 class Rig:
     def __init__(self, binary: Path, claims: int, folder: Path) -> None:
         self.binary = binary
@@ -78,6 +95,18 @@ class Rig:
             finally:
                 process.terminate()
 
+    def add_agent(self, sandboxes: list[Json], **class_fields: Json) -> str:
+        """One runtime whose sandboxes share a class. Returns its token."""
+        self.cluster.apply(
+            resource("SandboxClass", "bench", {"image": BUSYBOX, "ports": [{"name": "http", "port": 8080}],
+                                               "resources": {"limits": {"cpu": "100m", "memory": "64Mi"}},
+                                               **class_fields}),
+            resource("ToolRegistry", "tools", {"sandboxes": [{"class": {"name": "bench"}, **one} for one in sandboxes]}),
+            resource("AgentRuntime", "agent", {"toolRegistryRef": {"name": "tools"},
+                                               "sandbox": {"enabled": True, "maxConcurrent": max(self.claims, 1000)}}),
+            {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "agent-facade", "namespace": NAMESPACE}})
+        return self.cluster.token(NAMESPACE, "agent-facade")
+
     def requests(self) -> Requests:
         metrics = self.cluster.api.request("GET", "/metrics").text
 
@@ -100,7 +129,7 @@ class Rig:
             latencies = sorted(callers.map(timed, range(self.claims)))
         elapsed = time.perf_counter() - start
         percentiles = {f"p{rank}_ms": 1000 * latencies[math.ceil(rank * self.claims / 100) - 1] for rank in (50, 99)}
-        return {"rate": self.claims / elapsed, **percentiles}
+        return {"claims": self.claims, "rate": self.claims / elapsed, **percentiles}
 
     def metered(self, work: Callable[[], Figures]) -> Figures:
         """Adds the requests that `work` caused, and those of the quiet time after it."""

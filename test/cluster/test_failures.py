@@ -12,7 +12,6 @@ WAITING = {
     "ContainerFailed": ({"args": ["sh", "-c", "exit 42"]}, "42"),
 }
 
-PROJECT = {"role": "project", "id": "a", "path": "projects/a", "mustExist": True}
 WITH_WORKSPACE = {"filesystem": WORKSPACE, "mounts": [{"role": "scratch"}, {"role": "project"}]}
 GIT = {"role": "git", "name": "forge"}
 
@@ -26,10 +25,6 @@ FAILING = {
     "a target without a workspace": ({}, {"targetPath": "projects/a"}, "WorkspaceNotSupported"),
     "a mount without a workspace": ({}, {"mounts": [{"role": "session"}]}, "WorkspaceNotSupported"),
     "a class without scratch": ({**WITH_WORKSPACE, "mounts": [{"role": "project"}]}, {}, "MountNotPermitted"),
-    "a target": (WITH_WORKSPACE, {"targetPath": "projects/a"}, "TargetPathNotGranted"),
-    "a session mount": (WITH_WORKSPACE, {"mounts": [{"role": "session"}]}, "MountNotGranted"),
-    "a configured mount": (WITH_WORKSPACE, {"mounts": [PROJECT]}, "MountNotGranted"),
-    "the deprecated mount": (WITH_WORKSPACE, {"mount": PROJECT}, "MountNotGranted"),
     "a connection": ({"connections": [{"role": "git"}]}, {"connections": [GIT]}, "ConnectionsNotGranted"),
     "a required connection": ({"connections": [{"role": "git", "required": True}]}, {}, "ConnectionRequired"),
     "an enrolment": ({}, {"agentRuntimeRef": None, "enrolment": {"connection": "mail"}}, "EnrolmentNotConfigured"),
@@ -77,15 +72,9 @@ def test_a_claim_that_cannot_be_honoured_fails_with_its_reason_an_event_and_no_p
         (event["involvedObject"]["name"], event["reason"]) for event in tenant.list("Event")})
 
 
-@pytest.mark.parametrize("entry, reason", [
-    ({"targetPath": "projects/a"}, "TargetPathNotGranted"),
-    ({"workspace": "session"}, "MountNotGranted"),
-    ({"connections": [GIT]}, "ConnectionsNotGranted"),
-])
-def test_a_registry_entry_never_runs_without_a_feature_that_it_asks_for(tenant, export, entry, reason):
-    tenant.add_storage(export)
-    agent = tenant.set_up({**WITH_WORKSPACE, "connections": [{"role": "git"}]}, entry)
-    assert refusal(agent.ask()) == (403, reason)
+def test_a_registry_entry_never_runs_without_a_connection_that_it_asks_for(tenant):
+    agent = tenant.set_up({"connections": [{"role": "git"}]}, {"connections": [GIT]})
+    assert refusal(agent.ask()) == (403, "ConnectionsNotGranted")
     assert tenant.list("Deployment") == []
 
 

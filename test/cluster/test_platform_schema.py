@@ -42,6 +42,10 @@ REFUSED = {
     **{f"an idle timeout of {value!r}": (runtime(idleTimeout=value), "idleTimeout")
        for value in ["0", "0s", "-1m", "1d", "15", ""]},
     "a negative grace": (runtime(releaseGrace="-1s"), "releaseGrace"),
+    "a grace of a thousand years": (runtime(mountReleaseGrace="9999999h"), "mountReleaseGrace"),
+    "a selector's value with a space": (runtime(clientSelector={"matchLabels": {"app": "my agent"}}), "matchLabels"),
+    "a selector's key with a space": (runtime(clientSelector={"matchLabels": {"my app": "a"}}), "matchLabels"),
+    "a target inside a store": (registry(targetPath="a/.arena/b"), "targetPath"),
     "an empty selector": (runtime(clientSelector={}), "must not be empty"),
     "a selector of empty parts": (runtime(clientSelector={"matchLabels": {}, "matchExpressions": []}), "empty"),
     "In without values": (runtime(clientSelector={"matchExpressions": [{"key": "a", "operator": "In"}]}), "values"),

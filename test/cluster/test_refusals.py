@@ -50,7 +50,7 @@ REFUSED = {
     "an unknown runtime": ("POST", ACQUIRE, acquire(agentRuntime="missing"), 403, "WrongCaller"),
     "a sandbox that must exist": ("POST", ACQUIRE, acquire(mustExist=True), 410, "SandboxEnded"),
     "a declared mount": ("POST", ACQUIRE, acquire(declaration={"mounts": [{"role": "project", "id": "a"}]}),
-                         403, "MountNotGranted"),
+                         401, "InvalidDelegation"),
     "an oversize body": ("POST", ACQUIRE, b" " * 2 ** 21, 413, "RequestTooLarge"),
     "a touch of nothing": ("POST", "/v1/sandboxes/missing/touch", {"agentRuntime": "agent"}, 404, "UnknownSandbox"),
     "an unknown route": ("POST", "/v1/sandboxes", acquire(), 404, "UnknownRoute"),

@@ -23,7 +23,7 @@ def test_with_real_pods(tmp_path):
     done = tell("run", tmp_path / "cluster", "node", *STORY, "--local", "node")
     assert done.returncode == 0
     assert done.stdout.count("blocked:") == done.stdout.count("control:") == 2
-    assert "not shown" not in done.stdout
+    assert "the edit arrives" in done.stdout and "not shown" not in done.stdout
 
 
 def test_with_a_simulated_node(tmp_path):
@@ -55,7 +55,7 @@ class TestOnTheUsersCluster:
     def test_tells_the_whole_story(self, demo):
         done = tell(*demo)
         assert done.returncode == 0
-        assert "alice reads" in done.stdout and "not shown" not in done.stdout
+        assert "alice reads" in done.stdout and done.stdout.count("not shown") == done.stdout.count("shown: sync") == 1
 
     def test_cleans_up_after_ctrl_c(self, demo):
         with subprocess.Popen([CLUSTER, *demo], stdout=subprocess.PIPE, text=True, start_new_session=True) as running:
