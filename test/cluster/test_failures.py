@@ -53,7 +53,8 @@ def test_a_full_quota_shows_its_cause_and_the_claim_binds_once_there_is_room(ten
     assert asking.result()["uid"] == uid_of(claim)
 
 
-def test_a_claim_that_cannot_be_honoured_fails_with_its_reason_an_event_and_no_pod(tenant, export):
+def test_a_claim_that_cannot_be_honoured_fails_with_its_reason_an_event_and_no_pod(tenant, export, past_the_policy):
+    tenant.api = past_the_policy
     tenant.add_storage(export)
     tenant.add_runtime(maxConcurrent=len(FAILING))
     tenant.add_runtime("disabled", enabled=None)

@@ -1,4 +1,4 @@
-"""AgentRuntime, ToolRegistry and Workspace, and how kubectl sees all six kinds."""
+"""AgentRuntime, ToolRegistry and Workspace, and how kubectl sees every kind."""
 
 import pytest
 from admission import assert_accepted, assert_refused, submit
@@ -80,7 +80,8 @@ def test_default_limits(unserved):
 
 def test_scopes_and_short_names(cluster):
     kinds = [each for each in cluster.api.call("GET", f"/apis/{API_VERSION}")["resources"] if "/" not in each["name"]]
-    assert {each["kind"]: (each["namespaced"], each["shortNames"]) for each in kinds} == {
+    assert {each["kind"]: (each["namespaced"], each.get("shortNames")) for each in kinds} == {
+        "VersionRequest": (True, None),
         "SandboxClaim": (True, ["sbclaim"]),
         "SandboxClass": (True, ["sbc"]),
         "ClusterSandboxClass": (False, ["csbc"]),
