@@ -101,10 +101,12 @@ class Rig:
             resource("SandboxClass", "bench", {"image": BUSYBOX, "ports": [{"name": "http", "port": 8080}],
                                                "resources": {"limits": {"cpu": "100m", "memory": "64Mi"}},
                                                **class_fields}),
-            resource("ToolRegistry", "tools", {"sandboxes": [{"class": {"name": "bench"}, **one} for one in sandboxes]}),
+            resource("ToolRegistry", "tools",
+                     {"sandboxes": [{"class": {"name": "bench"}, **one} for one in sandboxes]}),
             resource("AgentRuntime", "agent", {"toolRegistryRef": {"name": "tools"},
                                                "sandbox": {"enabled": True, "maxConcurrent": max(self.claims, 1000)}}),
-            {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "agent-facade", "namespace": NAMESPACE}})
+            {"apiVersion": "v1", "kind": "ServiceAccount",
+             "metadata": {"name": "agent-facade", "namespace": NAMESPACE}})
         return self.cluster.token(NAMESPACE, "agent-facade")
 
     def requests(self) -> Requests:

@@ -27,7 +27,7 @@ def source_files() -> Iterator[Path]:
 def copy_sources(into: Path, count: int) -> None:
     files = list(itertools.islice(source_files(), count))
     if len(files) < count:
-        raise Failure(f"{SOURCES} hold {len(files)} files, not {count}; list more folders in SANDBOXCLAIM_BENCH_SOURCES")
+        raise Failure(f"{SOURCES} hold {len(files)} files, not {count}; add folders to SANDBOXCLAIM_BENCH_SOURCES")
     for path in files:
         copy = into / path.relative_to("/")
         copy.parent.mkdir(parents=True, exist_ok=True)

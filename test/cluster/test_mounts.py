@@ -58,7 +58,8 @@ def test_a_declared_mount_is_edited_in_place_and_never_silently_replaced(mountin
     tenant.await_gone("SandboxClaim", got["name"])
 
     def records():
-        return [each for each in tenant.list("ConfigMap") if LABEL + "sandbox-ended" in each["metadata"].get("labels", {})]
+        return [each for each in tenant.list("ConfigMap")
+                if LABEL + "sandbox-ended" in each["metadata"].get("labels", {})]
 
     [record] = records()
     assert (record["data"]["handle"], record["data"]["role"]) == ("shell/default", "project")
@@ -85,7 +86,8 @@ def test_a_declaration_needs_the_right_token_and_creates_nothing_without_it(moun
 
 def test_another_issuers_rs256_token_works_once_its_key_is_listed(mounting, tenant, issuer, tmp_path):
     def encoded(data):
-        return base64.urlsafe_b64encode(data if isinstance(data, bytes) else json.dumps(data).encode()).decode().strip("=")
+        raw = data if isinstance(data, bytes) else json.dumps(data).encode()
+        return base64.urlsafe_b64encode(raw).decode().strip("=")
 
     key, signature = tmp_path / "rsa.pem", tmp_path / "signature"
     run("openssl", "genrsa", "-out", key, "2048")

@@ -76,6 +76,7 @@ def test_rights_in_the_namespace_decide(binary, cluster, daemon, person, project
     for someone in [viewer, stranger]:
         done = someone.attempt("export", TARGET, tmp_path / "out")
         assert done.returncode == 1 and "forbidden" in done.stderr and not (tmp_path / "out").exists()
-    for caller in [project.agent.http, Http(daemon.url).with_headers({"X-Sandboxclaim-Ticket": f"{tenant.namespace}/a"})]:
+    guessing = Http(daemon.url).with_headers({"X-Sandboxclaim-Ticket": f"{tenant.namespace}/a"})
+    for caller in [project.agent.http, guessing]:
         assert refusal(caller.request("POST", "/v1/versions/list", {})) == (401, "Unauthenticated")
     assert person.attempt("list", "sandboxes/theirs").returncode == 2

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <sandboxclaim/core/paths.hpp>
+#include <sandboxclaim/model/stored.hpp>
 #include <sandboxclaim/policy/settings.hpp>
-#include <sandboxclaim/ports/volume.hpp>
 
 #include <algorithm>
 #include <chrono>
