@@ -60,7 +60,7 @@ std::string_view algorithm_of(const object& key) {
 boost::json::array parse_keys(std::string_view role, std::string_view text) {
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
     object set = kube::parse_object(text).value_or(object());
-    if (set.contains("kty")) return boost::json::array(1, std::move(set));
+    if (set.contains("kty")) set = object{{"keys", boost::json::array(1, set)}};
     const boost::json::array* keys = set["keys"].if_array();
     if (keys && std::ranges::all_of(*keys, &boost::json::value::is_object)) return *keys;
     throw config_error(fmt::format("{} is not a JSON Web Key Set", role));

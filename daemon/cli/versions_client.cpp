@@ -88,7 +88,8 @@ kube::http_result versions_client::await(web::site& server, kube::http_request r
     const auto result = std::make_shared<std::optional<kube::http_result>>();
     server.send(std::move(request), [result](const kube::http_result& reply) { *result = reply; });
     loop_.run_until([&] { return result->has_value() || interrupted_; });
-    return result->has_value() ? std::move(**result) : throw std::runtime_error("interrupted");
+    if (std::optional<kube::http_result>& reply = *result) return std::move(*reply);
+    throw std::runtime_error("interrupted");
 }
 
 }  // namespace sandboxclaim::cli

@@ -34,7 +34,7 @@ directory& directory::operator=(directory&& other) noexcept {
 }
 
 directory::~directory() {
-    if (mode_to_restore_) ::fchmod(number(), *mode_to_restore_);
+    if (mode_to_restore_ && number() >= 0) ::fchmod(number(), *mode_to_restore_);
 }
 
 std::optional<file_status> directory::status_of(const std::string& name) const {

@@ -98,6 +98,18 @@ std::optional<std::int64_t> pack_file(std::string& out, tree_walker& walker, con
     return end < size ? std::optional(end) : std::nullopt;
 }
 
+/// Whether the part is of the tree itself.
+bool note_part(const part& one, parcel_contents& contents) {
+    if (one.type == part_type::first) contents.is_first = true;
+    if (one.type == part_type::cursor) contents.cursor = one.data;
+    if (one.type == part_type::left_out) contents.tree.leave_out(one.path);
+    if (one.type != part_type::folder && one.type != part_type::file && one.type != part_type::link) return false;
+    if (!is_clean_path(one.path) || one.path.size() > tree_limits().path_bytes) malformed("parcel");
+    if (one.offset == 0) ++contents.tree.entries;
+    if (one.type == part_type::file) contents.tree.bytes += std::ssize(one.data);
+    return true;
+}
+
 void unpack_part(const part& one, const directory& parent, const std::string& name) {
     const auto mode = static_cast<mode_t>(one.mode & ACCESSPERMS);
     if (one.type == part_type::folder) {
@@ -151,14 +163,7 @@ parcel_contents unpack_parcel(std::string_view bytes, const directory* destinati
     std::optional<directory> open_parent;
     while (!bytes.empty()) {
         const part one = take_part(bytes);
-        if (one.type == part_type::first) contents.is_first = true;
-        if (one.type == part_type::cursor) contents.cursor = one.data;
-        if (one.type == part_type::left_out) contents.tree.leave_out(one.path);
-        if (one.type != part_type::folder && one.type != part_type::file && one.type != part_type::link) continue;
-        if (!is_clean_path(one.path) || one.path.size() > tree_limits().path_bytes) malformed("parcel");
-        if (one.offset == 0) ++contents.tree.entries;
-        if (one.type == part_type::file) contents.tree.bytes += std::ssize(one.data);
-        if (!destination) continue;
+        if (!note_part(one, contents) || !destination) continue;
 
         const std::size_t name_at = one.path.rfind('/') + 1;
         const std::string_view above = one.path.substr(0, name_at == 0 ? 0 : name_at - 1);

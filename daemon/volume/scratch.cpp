@@ -53,7 +53,7 @@ directory make_shared_directory(const directory& content, const job::prepare& as
     // It appears with its permissions, so one that exists is never changed.
     const directory sandboxes = layout::ensure_sandboxes(content);
     const std::string draft = ".new-directory";
-    directory made = sandboxes.ensure_child(draft, sandbox_writable);
+    const directory made = sandboxes.ensure_child(draft, sandbox_writable);
     hand_to_sandbox(made, sandbox_writable.granted);
     const std::size_t slash = path.rfind('/');
     if (slash == std::string::npos) {

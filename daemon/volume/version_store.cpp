@@ -132,7 +132,7 @@ std::int64_t version_store::next_sequence() const {
     return versions.empty() ? 1 : versions.front().sequence + 1;
 }
 
-void version_store::make_head(const directory& store, version_record record) const {
+void version_store::make_head(const directory& store, version_record record) {
     store.replace_file(head_file, record.version, true);
     record.conflict = false;
     if (!record.digest.empty()) write_record(store.ensure_path(records_folder), record.version, record);

@@ -37,7 +37,7 @@ private:
     std::optional<directory> find(std::string_view folder) const;
     version_record record_of(const std::string& version) const;
     std::int64_t next_sequence() const;
-    void make_head(const directory& store, version_record record) const;
+    static void make_head(const directory& store, version_record record);
     void drop(const directory& store, const std::string& version) const;
 
     const directory& content_;

@@ -58,8 +58,13 @@ apt_install() {
   has apt-get || fail "this command installs with apt, which this system lacks. It needs: ${missing[*]}"
   can_be_root || fail "run this as root, or install first: apt-get install ${missing[*]}"
   echo "Installing from apt: ${missing[*]}"
-  refresh_apt
-  quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends --no-remove "${missing[@]}"
+  mkdir -p "$SANDBOXCLAIM_CACHE"
+  {
+    # Another ./dev command may be installing too.
+    flock 9
+    refresh_apt
+    quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends --no-remove "${missing[@]}" 9>&-
+  } 9>"$SANDBOXCLAIM_CACHE/apt.lock"
 }
 
 # Takes PROGRAM:PACKAGE pairs, for programs that other packages provide too: Docker brings its own containerd.

@@ -10,10 +10,15 @@ readonly sanitizers=(env "ASAN_OPTIONS=detect_stack_use_after_return=1" "UBSAN_O
 readonly pytest=("${sanitizers[@]}" PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-}"
   SANDBOXCLAIM_BINARY="$test_build/sandboxclaim" /usr/bin/python3 -m pytest -p no:cacheprovider)
 
+configure_for_test() {
+  need_test_toolchain
+  configure "$test_build" -Dtests=true -Dwerror=true -Dbuildtype=debug -Db_sanitize=address,undefined -Db_lundef=false \
+    -Dcpp_args=-g1
+}
+
 # Builds one executable with the sanitizers, and leaves its path in `executable`.
 build_for_test() {
-  need_test_toolchain
-  configure "$test_build" -Dtests=true -Dwerror=true -Dbuildtype=debug -Db_sanitize=address,undefined -Db_lundef=false
+  configure_for_test
   executable=$(meson introspect "$test_build" --targets | python3 -c 'import json, sys
 print(*(target["filename"][0] for target in json.load(sys.stdin) if target["name"] == sys.argv[1] and target["type"] == "executable"))' "$1")
   [[ -n $executable ]] || fail "the build has no executable named $1"
@@ -56,6 +61,8 @@ run_test() {
   done
   # Here, so that no stage asks for a password again.
   can_be_root || true
+  # All at once keeps every core busy. What does not build fails in its own stage.
+  (($#)) || (configure_for_test && ninja -C "$test_build" -j "$(nproc)" -k 0 >/dev/null) || true
   for stage in "${stages[@]}"; do
     case $stage in
     library | daemon) tally "$stage" run_doctest "${stage}_tests" ;;

@@ -96,6 +96,7 @@ TEST_CASE_FIXTURE(fake_cluster, "bodies larger than the socket's buffers arrive 
     limits.max_reply_bytes = 10'000'000;
     auto request = create_pod();
     request.body["data"] = std::string(6'000'000, 'x');
+    // NOLINTNEXTLINE(bugprone-string-constructor): it is meant to be large.
     const auto reply = answer(request, 200, R"({"data":")" + std::string(9'000'000, 'y') + "\"}");
     CHECK(last.text.ends_with(std::string(6'000'000, 'x') + "\"}"));
     CHECK(reply.body.at("data").as_string().size() == 9'000'000);

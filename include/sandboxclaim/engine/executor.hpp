@@ -26,7 +26,7 @@ public:
         : world_(world), gateway_(world, objects, watches), confirmer_(world, gateway_) {}
 
     void perform(const action& next, const handler& on_reply) {
-        std::visit([&](const auto& one) { perform_one(one, on_reply); }, next);
+        std::visit([&](const auto& one) { this->perform_one(one, on_reply); }, next);
     }
 
 private:

@@ -60,9 +60,12 @@ public:
         const auto volume = volume_of(seen_);
         const bool has_work = !claim_.spec.target_path.empty() && !check_paths(claim_.spec);
         if (!volume || !has_work) return record_settled("NothingToPromote", "the sandbox has stopped", claim_.status);
-        if (worth_an_attempt()) return {.actions = {last_job(*volume)}};
-        return claim_.ever_bound() ? record_outcome(*memory_.attempt)
-                                   : record_settled("NothingToPromote", "the sandbox was never ready", claim_.status);
+        const std::optional<sync_attempt>& attempt = memory_.attempt;
+        const bool worth_another =
+            attempt && attempt->reply.result == volume_outcome::unavailable && memory_.attempts < most_final_attempts;
+        if (!attempt || worth_another) return {.actions = {last_job(*volume)}};
+        if (claim_.ever_bound()) return record_outcome(*attempt);
+        return record_settled("NothingToPromote", "the sandbox was never ready", claim_.status);
     }
 
     /// For a settled claim that is being deleted.
@@ -88,11 +91,6 @@ private:
     bool pod_runs() const {
         return std::ranges::any_of(seen_.objects.pods,
                                    [this](const k8s::pod* pod) { return belongs_to(*pod, claim_) && !pod->stopped(); });
-    }
-
-    bool worth_an_attempt() const {
-        return !memory_.attempt ||
-               (memory_.attempt->reply.result == volume_outcome::unavailable && memory_.attempts < most_final_attempts);
     }
 
     volume_request last_job(const content_volume& volume) const {

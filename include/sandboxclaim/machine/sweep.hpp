@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <iterator>
 #include <map>
-#include <optional>
+#include <memory>
 #include <set>
 #include <string>
 #include <utility>
@@ -153,7 +153,7 @@ private:
 
     void record_job(const job::survey& /*asked*/, const action_reply& reply) {
         const auto* found = std::get_if<volume_survey>(&reply.files.value);
-        round_ = round{.survey = found ? *found : volume_survey{}, .abandoned = !found};
+        round_ = std::make_unique<round>(round{.survey = found ? *found : volume_survey{}, .abandoned = !found});
     }
 
     void record_job(const job::promote& asked, const action_reply& reply) {
@@ -183,7 +183,8 @@ private:
     }
 
     content_volume volume_;
-    std::optional<round> round_;
+    /// Null between rounds.
+    std::unique_ptr<round> round_;
     std::vector<notice> notices_;
     instant due_ = instant::min();
     instant asked_for_ = never;

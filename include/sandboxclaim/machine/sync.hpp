@@ -28,7 +28,7 @@ public:
     }
 
     plan step(const call_observation& seen, instant now) {
-        if (attempt_) return answer(seen, now);
+        if (attempt_) return answer(seen, *attempt_, now);
         if (auto refused = talk_.screen_for_claim(seen, claim_key())) return std::move(*refused);
         if (auto refused = check(seen)) return talk_.refuse(seen, *refused);
         // A sync is a use, and a long one must not find its sandbox reaped.
@@ -58,17 +58,17 @@ private:
         return check_paths(claim.spec);
     }
 
-    plan answer(const call_observation& seen, instant now) const {
+    plan answer(const call_observation& seen, const sync_attempt& attempt, instant now) const {
         const sandbox_claim* claim = seen.claim;
         if (!noted_ && claim && claim->live() && claim->sandbox_id() == work_.sandbox_id) {
             const claim_status status =
-                with_sync(renewed(claim->status, now, settings_of(seen.runtime)), *attempt_, work_.target);
+                with_sync(renewed(claim->status, now, settings_of(seen.runtime)), attempt, work_.target);
             if (status != claim->status)
                 return talk_.in_turn({.actions = {status_request(*claim, status)}}, work_.session);
         }
-        const verdict refused = attempt_->refused(work_.target);
+        const verdict refused = attempt.refused(work_.target);
         json::object body = refused ? to_json(*refused) : json::object();
-        if (const promotion* made = attempt_->made()) {
+        if (const promotion* made = attempt.made()) {
             body["version"] = made->version;
             if (refused) body["head"] = made->head;
             if (made->left_out_count > 0) {

@@ -43,7 +43,7 @@ public:
     }
 
     plan step(const versions_observation& seen, instant now) const {
-        if (done_) return {.reply = answer(seen)};
+        if (done_) return {.reply = answer(seen, *done_)};
         if (!seen.request || now >= seen.request->expires_at()) {
             return refuse({reason::unauthenticated, "the ticket names no VersionRequest, or one that has expired"},
                           {request_});
@@ -88,8 +88,7 @@ private:
         }
     }
 
-    api_reply answer(const versions_observation& seen) const {
-        const volume_reply& done = done_.value();
+    static api_reply answer(const versions_observation& seen, const volume_reply& done) {
         if (!done.ok()) return to_reply({reason_for(done.result), done.message});
         if (const auto* piece = std::get_if<parcel>(&done.value)) return {200, piece->bytes, true};
         if (const auto* made = std::get_if<promotion>(&done.value)) {
