@@ -42,6 +42,7 @@ daemon_library = static_library(
     'os/file.cpp',
     'os/process.cpp',
     'os/sha256.cpp',
+    'volume/content.cpp',
     'volume/directory.cpp',
     'volume/file.cpp',
     'volume/index.cpp',
@@ -58,7 +59,11 @@ daemon_library = static_library(
     'web/session_api.cpp',
     'web/site.cpp',
   ),
-  cpp_args: '-DSANDBOXCLAIM_VERSION="@0@"'.format(meson.project_version()),
+  cpp_args: [
+    '-DSANDBOXCLAIM_VERSION="@0@"'.format(meson.project_version()),
+    # g++ 12 reports an overflow inside fmt 9 that cannot happen.
+    cpp.get_supported_arguments('-Wno-stringop-overflow'),
+  ],
   dependencies: daemon_dependencies,
 )
 

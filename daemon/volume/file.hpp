@@ -42,7 +42,7 @@ public:
     bool give_to(uid_t user) const;
 
     /// Starts writing to disk, so that a later flush has less to wait for.
-    void start_flush() const;
+    void start_flush(std::int64_t offset, std::int64_t size) const;
     void flush() const;
     /// NFS reports a failed write only here, so a file that was written must be closed by this.
     void close();

@@ -1,8 +1,9 @@
 #include "volume/tree_copy.hpp"
 
+#include "volume/content.hpp"
+
 #include <sys/stat.h>
 
-#include <cstring>
 #include <set>
 
 namespace sandboxclaim::volume {
@@ -10,8 +11,6 @@ namespace {
 
 using entry_kind = tree_entry::kind;
 
-constexpr std::size_t chunk_bytes = std::size_t{256} * 1024;
-constexpr std::int64_t bytes_between_flushes = std::int64_t{8} * 1024 * 1024;
 constexpr std::size_t most_reported = 100;
 constexpr std::size_t most_link_conditions = 1000;
 
@@ -21,15 +20,11 @@ mode_t widened(mode_t mode) {
     return mode | (owners >> 3U) | (owners >> 6U);
 }
 
-bool is_all_zero(std::string_view bytes) {
-    return bytes.front() == '\0' && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
-}
-
 /// What measuring and copying share: the walk, the comparison with the index, and the digest.
 class tree_reader {
 public:
     tree_reader(const directory& source, const walk_rules& rules, earlier_copy earlier)
-        : walker_(source, rules), rules_(rules), earlier_(std::move(earlier)) {}
+        : walker_(source, rules), content_(rules), earlier_(std::move(earlier)) {}
 
     const tree_entry* next() {
         while ((entry_ = walker_.next())) {
@@ -63,32 +58,17 @@ public:
                                                                                                           : nullptr;
     }
 
-    /// Reads no further than the size that the file had when it was opened.
     os::sha256::digest read(const file& source, const file* copy) {
-        std::int64_t offset = 0;
-        bool ends_in_hole = false;
-        while (offset < entry_->status.size) {
-            rules_.check_running();
-            const auto wanted =
-                static_cast<std::size_t>(std::min<std::int64_t>(entry_->status.size - offset, chunk_bytes));
-            const std::string_view bytes = source.read_at(offset, std::span(buffer_).first(wanted));
-            if (bytes.empty()) break;
-            content_.add(bytes);
-            // A sparse file would otherwise fill the volume.
-            ends_in_hole = is_all_zero(bytes);
-            if (copy && !ends_in_hole) copy->write_at(offset, bytes);
-            offset += std::ssize(bytes);
-            if (copy && offset % bytes_between_flushes == 0) copy->start_flush();
-        }
-        if (copy && ends_in_hole) copy->resize(offset);
-        return content_.finish();
+        return content_.read(source, entry_->status.size, copy);
     }
 
     void add_to_digest(const os::sha256::digest& content) {
         using namespace std::string_view_literals;
         const bool is_link = entry_->type == entry_kind::link;
         const mode_t type = entry_->status.mode & S_IFMT;
-        tree_.add(fmt::format("{:o} {}", type | (is_link ? 0 : mode()), entry_->path));
+        // Otherwise a small file could pass for a large one, by holding the hashes of its blocks.
+        const bool in_blocks = entry_->type == entry_kind::file && entry_->status.size > content_block_bytes;
+        tree_.add(fmt::format("{}{:o} {}", in_blocks ? "+" : "", type | (is_link ? 0 : mode()), entry_->path));
         tree_.add("\0"sv);
         if (is_link) tree_.add({entry_->link_target.c_str(), entry_->link_target.size() + 1});
         if (entry_->type == entry_kind::file) tree_.add({content.data(), content.size()});
@@ -108,12 +88,10 @@ public:
 
 private:
     tree_walker walker_;
-    const walk_rules& rules_;
+    content_reader content_;
     earlier_copy earlier_;
     const tree_entry* entry_ = nullptr;
     const index_entry* known_ = nullptr;
-    std::string buffer_ = std::string(chunk_bytes, '\0');
-    os::sha256 content_;
     os::sha256 tree_;
     tree_summary summary_;
     std::set<std::string> link_conditions_;

@@ -16,12 +16,14 @@ import trees
 from kube import API_VERSION, Daemon, Failure, Http, content_volume, run
 from rig import NAMESPACE, Figures, Rig, Round, Scenario, peak_mebibytes
 
-ASKS = 20
+WARM_BYTES = 2 << 30
 
 
 def timed(work: Callable[[], object]) -> float:
     """In milliseconds, from a disk with nothing left to write."""
     os.sync()
+    # In a virtual machine, memory that has lain unused can be several times slower to fill.
+    b"x" * WARM_BYTES
     start = time.perf_counter()
     work()
     return 1000 * (time.perf_counter() - start)
@@ -32,27 +34,34 @@ class Session:
         self._api = api
         self._numbers = itertools.count()
 
-    def acquire(self, sandbox: str) -> str:
-        body = {"agentRuntime": "agent", "sessionId": f"s{next(self._numbers)}", "handle": f"{sandbox}/default"}
+    def acquire(self, sandbox: str, session: str = "") -> str:
+        body = {"agentRuntime": "agent", "sessionId": session or f"s{next(self._numbers)}",
+                "handle": f"{sandbox}/default"}
         return str(self._api.call("POST", "/v1/sandboxes/acquire", body)["name"])
 
     def sync(self, claim: str) -> str:
         return str(self._api.call("POST", f"/v1/sandboxes/{claim}/sync", {"agentRuntime": "agent"})["version"])
 
-    def acquire_ms(self, go_on: Callable[[int], bool]) -> float:
-        """The median of new scratch sandboxes, asked for one after another."""
-        times: list[float] = []
-        while not times or go_on(len(times)):
-            start = time.perf_counter()
-            self.acquire("scratch")
-            times.append(1000 * (time.perf_counter() - start))
-            time.sleep(0.05)
-        return statistics.median(times)
+    def acquires_during(self, work: Callable[[], object]) -> tuple[float, float]:
+        """The median milliseconds for a sandbox that exists, which only the daemon answers for, and for a new one."""
+        times: dict[str, list[float]] = {"standing": [], "": []}
+        self.acquire("scratch", "standing")
+        os.sync()
+        with ThreadPoolExecutor(1) as pool:
+            working = pool.submit(work)
+            while not times[""] or not working.done():
+                for session, taken in times.items():
+                    start = time.perf_counter()
+                    self.acquire("scratch", session)
+                    taken.append(1000 * (time.perf_counter() - start))
+                    time.sleep(0.03)
+            working.result()
+        return statistics.median(times["standing"]), statistics.median(times[""])
 
 
 def copy_and_flush(flags: str, source: Path, copy: Path) -> None:
-    run("cp", flags, source, copy)
-    run("sync", "--file-system", copy)
+    # In a session of its own, as the daemon is: Linux shares the cores between sessions.
+    run("setsid", "--wait", "sh", "-c", 'cp "$1" "$2" "$3" && sync --file-system "$3"', "sh", flags, source, copy)
 
 
 def compare_with_cp(session: Session, content: Path, fill: Callable[[Path], None]) -> Figures:
@@ -75,12 +84,13 @@ def compare_with_cp(session: Session, content: Path, fill: Callable[[Path], None
     again = session.acquire("second")
     for entry in (content / "copy").iterdir():
         entry.rename(content / "sandboxes" / again / entry.name)
-    os.sync()
-    figures["idle_acquire_ms"] = session.acquire_ms(lambda count: count < ASKS)
-    with ThreadPoolExecutor(1) as pool:
-        syncing = pool.submit(session.sync, again)
-        figures["busy_acquire_ms"] = session.acquire_ms(lambda _: not syncing.done())
-        syncing.result()
+    loads: dict[str, Callable[[], object]] = {
+        "idle": partial(time.sleep, 3),
+        "sync": partial(session.sync, again),
+        "cp": partial(copy_and_flush, "-a", source, content / "another-copy"),
+    }
+    for name, load in loads.items():
+        figures[f"standing_{name}_ms"], figures[f"new_{name}_ms"] = session.acquires_during(load)
     return figures
 
 
@@ -103,8 +113,7 @@ def measure(fill: Callable[[Path], None], rig: Rig) -> Figures:
     return {**figures,
             "first_to_cp": figures["first_ms"] / figures["cp_ms"],
             "changed_to_link": figures["changed_ms"] / figures["link_ms"],
-            "first_to_changed": figures["first_ms"] / figures["changed_ms"],
-            "busy_to_idle": figures["busy_acquire_ms"] / figures["idle_acquire_ms"]}
+            "first_to_changed": figures["first_ms"] / figures["changed_ms"]}
 
 
 SMALL, LARGE, ONE_FILE = "1,000 files", "100,000 files", "one 1 GiB file"
@@ -120,8 +129,9 @@ def targets(rounds: list[Round]) -> dict[str, bool]:
             median(LARGE, "first_to_changed") >= 5 or median(LARGE, "changed_to_link") <= 1.5,
         "a 1 GiB file takes under 4 MiB more than 1,000 small ones":
             median(ONE_FILE, "peak_mib") < median(SMALL, "peak_mib") + 4,
-        **{f"{side}: an acquire meanwhile within 1.25x of idle": median(side, "busy_to_idle") <= 1.25
-           for side in [LARGE, ONE_FILE]},
+        **{f"{side}: {kind} sandbox's acquire during a sync within 1.25x of idle":
+           median(side, f"{figure}_sync_ms") <= 1.25 * median(side, f"{figure}_idle_ms")
+           for side in [LARGE, ONE_FILE] for kind, figure in [("an existing", "standing"), ("a new", "new")]},
     }
 
 
@@ -140,7 +150,11 @@ SCENARIO = Scenario({
     "first_to_changed": ("  times faster than the first", 1),
     "unchanged_ms": ("sync of no change, ms", 0),
     "seed_ms": ("acquire, seeded from it, ms", 0),
-    "idle_acquire_ms": ("other acquire, idle, ms", 1),
-    "busy_acquire_ms": ("other acquire, during sync, ms", 1),
+    "standing_idle_ms": ("acquire of existing, idle, ms", 2),
+    "standing_sync_ms": ("  during a first sync", 2),
+    "standing_cp_ms": ("  during cp -a", 2),
+    "new_idle_ms": ("acquire of new, idle, ms", 0),
+    "new_sync_ms": ("  during a first sync", 0),
+    "new_cp_ms": ("  during cp -a", 0),
     "peak_mib": ("peak memory, MiB", 1),
 }, targets)

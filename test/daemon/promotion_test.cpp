@@ -145,6 +145,19 @@ TEST_CASE_FIXTURE(project, "format 1 opens, and a tree's version never changes")
     CHECK(contains(ask(job::version_operation::list).message, "newer version of sandboxclaim"));
 }
 
+TEST_CASE_FIXTURE(project, "a file of several blocks is copied whole, and its version never changes either") {
+    std::string text;
+    for (int line = 0; text.size() < 17'000'000; ++line) text += fmt::format("{:999}\n", line);
+    const fs::path file = start("c") / "large";
+    put(file, text);
+    CHECK(sync("c").version == "f599d4b80500");
+    CHECK((read_file(version(head()) / "large") == text));
+    CHECK_FALSE(sync("c", job::occasion::ending).moved);
+    text.back() = '.';
+    put(file, text);
+    CHECK(sync("c", job::occasion::last).moved);
+}
+
 TEST_CASE_FIXTURE(project, "a name that another tree has is not reused") {
     put(start("c") / "f", "work");
     const std::string name = sync("c").version;
