@@ -28,3 +28,11 @@ endif
 if get_option('tests')
   subdir('test')
 endif
+
+if get_option('fuzz')
+  executable('fuzz', 'test/fuzz/fuzz.cpp', dependencies: daemon_dep, link_args: '-fsanitize=fuzzer')
+endif
+
+if get_option('soak')
+  executable('soak', 'test/soak/soak.cpp', dependencies: [sandboxclaim_dep, dependency('CLI11', include_type: 'system')])
+endif

@@ -4,6 +4,7 @@
 #include "http/server.hpp"
 #include "kube/client.hpp"
 #include "os/process.hpp"
+#include "os/sha256.hpp"
 #include "volume/shared_export.hpp"
 
 #include <sandboxclaim/engine/engine.hpp>
@@ -11,7 +12,7 @@
 namespace sandboxclaim::cli {
 namespace {
 
-constexpr auto time_to_flush_replies = std::chrono::seconds(5);
+constexpr auto time_to_stop = std::chrono::seconds(5);
 
 void log_listening(const log_sink& log, const char* listener, const http::server& server, bool tls) {
     log({log_level::info,
@@ -19,10 +20,19 @@ void log_listening(const log_sink& log, const char* listener, const http::server
          {{"listener", listener}, {"address", to_string(server.address())}, {"scheme", tls ? "https" : "http"}}});
 }
 
-void flush_replies(net::event_loop& loop, const http::server& server) {
+void wind_down(net::event_loop& loop, const http::server& server, const engine& controller) {
     bool out_of_time = false;
-    const auto deadline = loop.call_after(time_to_flush_replies, [&] { out_of_time = true; });
-    loop.run_until([&] { return out_of_time || server.open_connections() == 0; });
+    const auto deadline = loop.call_after(time_to_stop, [&] { out_of_time = true; });
+    loop.run_until([&] { return out_of_time || (server.open_connections() == 0 && controller.stopped()); });
+}
+
+settings policy_of(const serve_options& options, const kube::cluster_access& access) {
+    settings policy = options.policy;
+    if (!options.leader_elect) return policy;
+    policy.election = {.identity = fmt::format("{}_{}", os::host_name(), os::random_hex().substr(0, 12))};
+    if (!access.namespace_.empty()) policy.election->fallback_namespace = access.namespace_;
+    policy.election->lease_name = options.lease_name.empty() ? lease_name_for(policy) : options.lease_name;
+    return policy;
 }
 
 }  // namespace
@@ -41,15 +51,19 @@ void serve(const serve_options& options, const log_sink& log) {
     std::optional<web::session_api> sessions;
     if (!options.sessions.url.empty()) sessions.emplace(loop, options.sessions, log);
     engine controller({cluster, loop, content ? &*content : nullptr, &crypto, sessions ? &*sessions : nullptr, log},
-                      options.policy);
+                      policy_of(options, access));
 
     http::server api(
-        loop, {.address = options.listen, .certificate_file = options.tls_certificate, .key_file = options.tls_key},
+        loop,
+        {.address = options.listen,
+         .certificate_file = options.tls_certificate,
+         .key_file = options.tls_key,
+         .limit = options.limit},
         [&](const api_request& request, auto answer) { return controller.call(request, std::move(answer)); }, log);
     std::optional<http::server> health;
     if (options.metrics_listen) {
         health.emplace(loop, http::server_options{.address = *options.metrics_listen},
-                       http::health_handler(loop, [&] { return !stopping && controller.ready(); }), log);
+                       http::health_handler(loop, [&] { return controller.ready() ? "" : controller.holdup(); }), log);
     }
 
     log({log_level::info, "starting", {{"version", SANDBOXCLAIM_VERSION}, {"apiServer", to_string(access.server)}}});
@@ -62,7 +76,7 @@ void serve(const serve_options& options, const log_sink& log) {
     log({log_level::info, "stopping", {}});
     api.drain();
     controller.shut_down();
-    flush_replies(loop, api);
+    wind_down(loop, api, controller);
 }
 
 }  // namespace sandboxclaim::cli

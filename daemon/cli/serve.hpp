@@ -1,6 +1,7 @@
 #pragma once
 
 #include "auth/verifier.hpp"
+#include "http/connection.hpp"
 #include "net/endpoint.hpp"
 #include "web/session_api.hpp"
 
@@ -25,6 +26,9 @@ struct serve_options {
     auth::key_source keys{};
     web::session_api_options sessions{};
     settings policy{};
+    http::limits limit{};
+    bool leader_elect = true;
+    std::string lease_name{};
 };
 
 /// Connects the engine to the cluster, the volume and its callers, and runs until SIGTERM or SIGINT.

@@ -19,7 +19,6 @@ struct serve_flags {
     std::string mount_roles = "[]";
     std::string level = "info";
     bool insecure_http = false;
-    bool leader_elect = false;
 };
 
 const std::map<std::string, log_level>& log_levels() {
@@ -64,9 +63,6 @@ std::vector<mount_role> mount_roles_of(const std::string& text) {
 }
 
 serve_options checked(const serve_flags& flags) {
-    if (flags.leader_elect) {
-        throw config_error("--leader-elect: this version has no leader election; run one replica");
-    }
     serve_options options = flags.options;
     options.listen = endpoint_of("--listen", flags.listen);
     if (!flags.metrics_listen.empty()) options.metrics_listen = endpoint_of("--metrics-listen", flags.metrics_listen);
@@ -76,6 +72,8 @@ serve_options checked(const serve_flags& flags) {
                            "give --tls-cert and --tls-key, or --insecure-http");
     }
     remove_repeats(options.policy.watch_namespaces);
+    // The rest is kept for runtimes that have few calls, and for callers who have yet to say who they are.
+    options.policy.max_calls = options.limit.connections - options.limit.connections / 5;
     options.policy.mount_roles = mount_roles_of(flags.mount_roles);
     options.keys.allow_plain_http = options.sessions.allow_plain_http = flags.insecure_http;
     return options;
@@ -94,6 +92,14 @@ void add_listener_flags(CLI::App& command, serve_flags& flags) {
                      "Allow plain HTTP on, and to, addresses that are not loopback");
     command.add_option("--metrics-listen", flags.metrics_listen, "Address of /healthz and /readyz; off unless given")
         ->type_name("HOST:PORT");
+    const auto positive = CLI::Validator(CLI::Range(1, 1'000'000)).description("");
+    command.add_option("--max-connections", flags.options.limit.connections, "Of all callers together")
+        ->check(positive)
+        ->capture_default_str();
+    command
+        .add_option("--max-waiters", flags.options.policy.max_waiters, "Acquires of one runtime that may wait at once")
+        ->check(positive)
+        ->capture_default_str();
 }
 
 void add_policy_flags(CLI::App& command, serve_options& options) {
@@ -166,7 +172,14 @@ void add_serve(CLI::App& program, const console& streams) {
     add_policy_flags(command, flags->options);
     add_mount_flags(command, *flags);
     add_volume_flags(command, flags->options);
-    command.add_flag("--leader-elect", flags->leader_elect, "Only =false is supported: run one replica");
+    command.add_flag("--leader-elect", flags->options.leader_elect, "Elect the replica that admits; on unless =false");
+    command
+        .add_option("--leader-elect-lease", flags->options.lease_name,
+                    "Default: sandboxclaim, with a hash of any --watch-namespace")
+        ->type_name("NAME")
+        ->check([](const std::string& name) {
+            return is_object_name(name) ? "" : "\"" + name + "\" cannot be the name of a Lease";
+        });
     command.add_option("--log-level", flags->level, "Least level to log")
         ->type_name("LEVEL")
         ->check(CLI::IsMember(log_levels()))

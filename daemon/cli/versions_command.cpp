@@ -70,20 +70,21 @@ void restore_version(const versions_flags& flags, const console& streams) {
 
 void delete_version(const versions_flags& flags, const console& streams) {
     versions_client(flags).call("delete", {{"version", flags.version}});
-    streams.out << fmt::format("Deleted {} of {}.\n", flags.version, flags.target);
+    streams.out << (is_work_name(flags.version)
+                        ? fmt::format("Gave up {}; its directory is left to the sweeper.\n", flags.version)
+                        : fmt::format("Deleted {} of {}.\n", flags.version, flags.target));
 }
 
 void import_folder(const versions_flags& flags, const console& streams) {
     os::raise_descriptor_limit();
     const auto source = volume::directory::open_root(flags.folder);
-    // The daemon's limits on the total may be its own, so they are left to it.
-    constexpr auto any = std::numeric_limits<std::int64_t>::max();
-    const volume::walk_rules rules{.limits = {.bytes = any, .entries = any}};
+    versions_client client(flags);
+    const auto before = decode<version_listing>(parse_reply(client.call("list")));
+    const volume::walk_rules rules{.limits = {.bytes = before.max_bytes, .entries = before.max_entries}};
     const volume::tree_summary tree = volume::measure_tree(source, rules, {});
     report_left_out(tree, streams.err);
     if (tree.entries == 0) throw std::runtime_error(flags.folder + " has nothing to import");
 
-    versions_client client(flags);
     std::string sent;
     {
         progress meter(streams.err, streams.err_is_terminal, tree.bytes);
@@ -98,8 +99,8 @@ void import_folder(const versions_flags& flags, const console& streams) {
         sent = meter.text();
     }
     const json::object reply = parse_reply(client.call("import"));
-    streams.out << fmt::format("{} is now at version {} ({}).\n", flags.target, kube::text_field(reply, "version"),
-                               sent);
+    streams.out << fmt::format("{} is now at version {} ({}){}.\n", flags.target, kube::text_field(reply, "version"),
+                               sent, before.head.empty() ? "" : ", in place of " + before.head);
 }
 
 void export_folder(const versions_flags& flags, const console& streams) {

@@ -21,12 +21,12 @@ std::string head_of(const api_reply& answer, bool keep_alive) {
 
 }  // namespace
 
-connection::connection(const service& owner, std::shared_ptr<net::stream> stream,
-                       std::function<void(connection*)> on_closed)
-    : service_(owner), stream_(std::move(stream)), on_closed_(std::move(on_closed)) {}
+connection::connection(service& owner, std::shared_ptr<net::stream> stream, std::function<void(connection*)> on_closed)
+    : service_(owner), stream_(std::move(stream)), on_closed_(std::move(on_closed)), place_(owner.callers.enter()) {}
 
 void connection::start(const net::tls_context& tls, const verdict& turned_away) {
     expire_after(service_.limit.transfer);
+    service_.callers.set_spare(*this, place_, true);
     if (!tls) {
         begin(turned_away);
         return;
@@ -43,7 +43,7 @@ void connection::start(const net::tls_context& tls, const verdict& turned_away) 
 
 void connection::close_when_done() {
     keep_alive_ = false;
-    if (phase_ == phase::greeting || (phase_ == phase::reading && !reader_->has_begun())) close();
+    if (phase_ == phase::greeting || (phase_ == phase::reading && !reader_)) close();
 }
 
 void connection::close() {
@@ -54,6 +54,8 @@ void connection::close() {
     deadline_.reset();
     call_.reset();
     parcel_place_.reset();
+    service_.callers.set_bytes(*this, place_, 0);
+    service_.callers.set_spare(*this, place_, false);
     on_closed_(this);
 }
 
@@ -73,13 +75,36 @@ void connection::read() {
 
 void connection::on_data(std::string_view data) {
     if (phase_ == phase::reading) {
-        if (!reader_->has_begun()) expire_after(service_.limit.transfer);
-        advance(reader_->feed(data));
+        take_in(data);
     } else if (keep_alive_) {
-        reader_->feed(data);
-        // The call under way still gets its reply; what was sent ahead of it does not.
-        if (reader_->unparsed_bytes() > max_pipelined_bytes) keep_alive_ = false;
+        pipelined_ += data;
+        if (pipelined_.size() > max_pipelined_bytes) shed();
+        account();
     }
+    // The largest go first, so that a flood of them does not keep an ordinary request out.
+    while (connection* largest = service_.callers.largest_over(service_.limit.unfinished_bytes)) largest->shed();
+}
+
+void connection::take_in(std::string_view data) {
+    if (!reader_) {
+        reader_ = request_reader([this](const head& request) { return body_limit_of(request); });
+        expire_after(service_.limit.transfer);
+    }
+    advance(reader_->feed(data));
+    account();
+}
+
+void connection::account() {
+    const std::size_t arriving = reader_ && !parcel_place_ ? reader_->held_bytes() : 0;
+    service_.callers.set_bytes(*this, place_, arriving + pipelined_.size());
+}
+
+/// A call under way still gets its reply; what was sent ahead of it does not.
+void connection::shed() {
+    keep_alive_ = false;
+    std::string().swap(pipelined_);
+    if (phase_ == phase::reading) refuse({reason::too_many_requests, "too many large requests are arriving at once"});
+    account();
 }
 
 std::size_t connection::body_limit_of(const head& request) {
@@ -118,31 +143,39 @@ void connection::advance(progress state) {
 }
 
 void connection::dispatch() {
-    const head& request = reader_->message_head();
+    const std::unique_ptr<reader> whole = std::move(reader_);
+    const head& request = whole->message_head();
     phase_ = phase::waiting;
     keep_alive_ = keep_alive_ && request.keep_alive;
+    head_only_ = request.method == "HEAD";
+    pipelined_ = whole->take_unparsed();
     deadline_.reset();
+    service_.callers.set_spare(*this, place_, false);
     call_ = service_.handle({.method = request.method,
                              .path = request.target.substr(0, request.target.find('?')),
                              .authorization = request.authorization,
-                             .body = reader_->take_body(),
+                             .body = whole->take_body(),
                              .delegation = request.delegation,
-                             .ticket = request.ticket},
+                             .ticket = request.ticket,
+                             .peer = stream_->peer_address()},
                             [this](const api_reply& answer) { reply(answer); });
 }
 
 void connection::refuse(const refusal& refused) {
     service_.log({log_level::debug, "request refused", {{"error", refused.message}}});
     keep_alive_ = false;
+    head_only_ = reader_ && reader_->message_head().method == "HEAD";
+    reader_.reset();
+    account();
     reply(to_reply(refused));
 }
 
 void connection::reply(const api_reply& answer) {
     phase_ = phase::replying;
     parcel_place_.reset();
+    service_.callers.set_spare(*this, place_, true);
     expire_after(answer.is_parcel ? service_.limit.parcel_transfer : service_.limit.transfer);
-    const bool head_only = reader_->message_head().method == "HEAD";
-    send(head_of(answer, keep_alive_) + (head_only ? "" : answer.body));
+    send(head_of(answer, keep_alive_) + (head_only_ ? "" : answer.body));
 }
 
 void connection::send(const std::string& bytes) {
@@ -175,14 +208,13 @@ void connection::after_reply() {
     }
     phase_ = phase::reading;
     continue_sent_ = false;
-    reader_->next_message();
-    expire_after(reader_->has_begun() ? service_.limit.transfer : service_.limit.idle);
-    advance(reader_->feed({}));
+    expire_after(service_.limit.idle);
+    if (!pipelined_.empty()) take_in(std::exchange(pipelined_, {}));
 }
 
 void connection::expire_after(duration delay) {
     deadline_ = service_.loop.call_after(delay, [this] {
-        if (phase_ == phase::reading && reader_->has_begun()) {
+        if (phase_ == phase::reading && reader_) {
             refuse({reason::invalid_request, "the request took too long to arrive"});
         } else {
             close();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "http/reader.hpp"
+#include "http/roster.hpp"
 #include "net/stream.hpp"
 
 #include <sandboxclaim/model/http.hpp>
@@ -12,11 +13,13 @@ namespace sandboxclaim::http {
 using handler = std::function<subscription(api_request, std::function<void(api_reply)>)>;
 
 struct limits {
-    std::size_t connections = 8192;
+    std::size_t connections = 10'000;
+    /// Of all requests that have not arrived whole, parcels apart.
+    std::size_t unfinished_bytes = std::size_t{8} * 1024 * 1024;
     /// For a handshake and first request, for each later request, and for the caller to take a reply.
     duration transfer = std::chrono::seconds(10);
     /// Requests that may hold a parcel at once, and how long each has to arrive.
-    long parcels = 8;
+    long parcels = 4;
     duration parcel_transfer = std::chrono::seconds(60);
     /// Longer than the 90 seconds of common clients, so that they close first.
     duration idle = std::chrono::seconds(120);
@@ -30,12 +33,13 @@ struct service {
     log_sink log;
     /// Each request that holds a parcel holds a copy.
     std::shared_ptr<bool> parcel_places = std::make_shared<bool>();
+    roster callers{};
 };
 
 /// One caller's connection: reads a request, waits for its reply, writes it, and starts again.
 class connection : public std::enable_shared_from_this<connection> {
 public:
-    connection(const service& owner, std::shared_ptr<net::stream> stream, std::function<void(connection*)> on_closed);
+    connection(service& owner, std::shared_ptr<net::stream> stream, std::function<void(connection*)> on_closed);
 
     /// With `turned_away`, that refusal is all the caller gets.
     void start(const net::tls_context& tls, const verdict& turned_away);
@@ -49,6 +53,9 @@ private:
     void begin(const verdict& turned_away);
     void read();
     void on_data(std::string_view data);
+    void take_in(std::string_view data);
+    void account();
+    void shed();
     std::size_t body_limit_of(const head& request);
     void advance(progress state);
     void dispatch();
@@ -59,10 +66,14 @@ private:
     void after_reply();
     void expire_after(duration delay);
 
-    const service& service_;
+    service& service_;
     std::shared_ptr<net::stream> stream_;
     std::function<void(connection*)> on_closed_;
-    std::unique_ptr<reader> reader_ = request_reader([this](const head& request) { return body_limit_of(request); });
+    roster::entry place_;
+    /// Null unless a request is arriving, so that a connection that waits holds little.
+    std::unique_ptr<reader> reader_;
+    /// What came while a call was under way.
+    std::string pipelined_;
     std::shared_ptr<bool> parcel_place_;
     phase phase_ = phase::greeting;
     subscription deadline_;
@@ -70,6 +81,7 @@ private:
     std::string outbox_;
     bool writing_ = false;
     bool continue_sent_ = false;
+    bool head_only_ = false;
     bool keep_alive_ = true;
 };
 

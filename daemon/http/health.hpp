@@ -4,24 +4,23 @@
 
 namespace sandboxclaim::http {
 
-inline api_reply health_reply(const api_request& request, bool ready) {
+/// `holdup` is empty when the daemon is ready.
+inline api_reply health_reply(const api_request& request, const std::string& holdup) {
     if (request.path != "/healthz" && request.path != "/readyz") {
         return to_reply({reason::unknown_route, "this listener serves /healthz and /readyz"});
     }
     if (request.method != "GET" && request.method != "HEAD") {
         return to_reply({reason::method_not_allowed, "use GET"});
     }
-    if (request.path == "/readyz" && !ready) {
-        return to_reply({reason::unavailable, "the daemon is stopping, or is not in step with the cluster"});
-    }
+    if (request.path == "/readyz" && !holdup.empty()) return to_reply({reason::unavailable, holdup});
     return {200, R"({"status":"ok"})"};
 }
 
 /// Answers the kubelet's probes. It runs on the event loop, so a stuck loop fails both.
-inline handler health_handler(net::event_loop& loop, std::function<bool()> is_ready) {
-    return [&loop, is_ready = std::move(is_ready)](const api_request& request, std::function<void(api_reply)> answer) {
+inline handler health_handler(net::event_loop& loop, std::function<std::string()> holdup) {
+    return [&loop, holdup = std::move(holdup)](const api_request& request, std::function<void(api_reply)> answer) {
         return loop.call_after(
-            {}, [reply = health_reply(request, is_ready()), answer = std::move(answer)] { answer(reply); });
+            {}, [reply = health_reply(request, holdup()), answer = std::move(answer)] { answer(reply); });
     };
 }
 

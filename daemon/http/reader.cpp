@@ -42,23 +42,32 @@ public:
         return state();
     }
 
-    void next_message() override {
+    const head& message_head() const override { return head_; }
+    std::string take_body() override { return std::exchange((*parser_).get().body(), {}); }
+    void lift_body_limit() override { parser_->body_limit(std::numeric_limits<std::uint64_t>::max()); }
+    std::string take_unparsed() override {
+        // A copy, which is no larger than it need be.
+        std::string rest(unparsed_);
+        unparsed_.clear();
+        return rest;
+    }
+
+    std::size_t held_bytes() const override {
+        return head_bytes_ + unparsed_.capacity() + (*parser_).get().body().capacity();
+    }
+    bool has_begun() const override { return parser_->got_some() || !unparsed_.empty(); }
+    std::string problem() const override { return error_ ? error_.message() : "partial message"; }
+
+private:
+    using parser = beast::http::parser<IsRequest, beast::http::string_body>;
+
+    void next_message() {
         parser_ = std::make_unique<parser>();
         parser_->header_limit(max_head_bytes);
         lift_body_limit();
         head_ = {};
         head_bytes_ = 0;
     }
-
-    const head& message_head() const override { return head_; }
-    std::string take_body() override { return std::exchange((*parser_).get().body(), {}); }
-    void lift_body_limit() override { parser_->body_limit(std::numeric_limits<std::uint64_t>::max()); }
-    std::size_t unparsed_bytes() const override { return unparsed_.size(); }
-    bool has_begun() const override { return parser_->got_some() || !unparsed_.empty(); }
-    std::string problem() const override { return error_ ? error_.message() : "partial message"; }
-
-private:
-    using parser = beast::http::parser<IsRequest, beast::http::string_body>;
 
     std::size_t parse(std::string_view bytes) {
         const bool in_head = !parser_->is_header_done();
@@ -79,6 +88,8 @@ private:
     void limit_body(const head& complete) {
         // After an interim response, the head to judge is still to come.
         if (!parser_->is_header_done()) return;
+        // Each field takes far more memory than it took on the wire.
+        parser_->get().clear();
         const std::size_t limit = body_limit_(complete);
         parser_->body_limit(limit);
         if (parser_->content_length().value_or(0) > limit) error_ = error::body_limit;

@@ -26,18 +26,15 @@ struct head {
 
 enum class progress : std::uint8_t { in_head, in_body, complete, head_too_large, body_too_large, malformed };
 
-/// Parses HTTP/1.1 messages from bytes, however they are cut. It does no I/O.
+/// Parses one HTTP/1.1 message from bytes, however they are cut. It does no I/O.
 class reader {
 public:
     virtual ~reader() = default;
 
-    /// Bytes beyond the end of a message are kept for the next.
+    /// Bytes beyond the end of the message are kept for `take_unparsed`.
     virtual progress feed(std::string_view bytes) = 0;
     /// The peer closed the connection, which completes a response that has no other framing.
     virtual progress feed_end() = 0;
-    /// Forgets the present message. `feed({})` then parses what was kept.
-    virtual void next_message() = 0;
-
     /// Empty until the head is complete.
     virtual const head& message_head() const = 0;
     /// The body received since the last call, without chunk framing.
@@ -45,7 +42,9 @@ public:
     /// For a stream, whose consumer takes the body as it comes.
     virtual void lift_body_limit() = 0;
 
-    virtual std::size_t unparsed_bytes() const = 0;
+    virtual std::string take_unparsed() = 0;
+    /// The memory that the message takes so far, with what is set aside for its body.
+    virtual std::size_t held_bytes() const = 0;
     /// Whether any byte of the present message has arrived.
     virtual bool has_begun() const = 0;
     /// What is wrong with a message that was refused.

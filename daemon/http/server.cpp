@@ -56,6 +56,8 @@ void server::reload_certificate_later() {
 
 void server::admit(std::shared_ptr<net::stream> stream) {
     const std::size_t limit = service_.limit.connections;
+    // Otherwise one caller could keep all others out, just by staying connected.
+    if (connection* spare = connections_.size() >= limit ? service_.callers.longest_spare() : nullptr) spare->close();
     if (connections_.size() >= limit + max_connections_being_refused) return;
     verdict turned_away;
     if (connections_.size() >= limit) {

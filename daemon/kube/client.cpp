@@ -41,7 +41,11 @@ void client::send(cluster_request request, reply_handler on_reply) {
     http_request call{.method = method_of(request.action), .target = path_prefix_ + target_of(request)};
     if (call.method != "GET") call.body = boost::json::serialize(request.body);
     if (request.action == verb::patch) call.content_type = "application/merge-patch+json";
-    if (in_flight_ < api_.limits.connections) {
+    call.not_after = request.not_after;
+    // A busy leader must not lose its Lease to its own queue.
+    const bool keeps_lease = request.key.type == resource::lease;
+    if (keeps_lease) call.patience = api_.limits.lease_timeout;
+    if (keeps_lease || in_flight_ < api_.limits.connections) {
         start(std::move(call), std::move(on_reply));
         return;
     }
@@ -61,7 +65,7 @@ void client::start(http_request request, reply_handler on_reply) {
     ++in_flight_;
     auto on_result = [this, is_write = request.method != "GET", on_reply = std::move(on_reply)](const auto& result) {
         --in_flight_;
-        if (!queue_.empty()) {
+        if (!queue_.empty() && in_flight_ < api_.limits.connections) {
             queued_request next = std::move(queue_.front());
             queue_.pop_front();
             start(std::move(next.request), std::move(next.on_reply));

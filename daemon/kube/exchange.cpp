@@ -52,6 +52,12 @@ void exchange::connect(bool may_reuse) {
 }
 
 void exchange::transmit() {
+    if (api_.loop.now() >= request_.not_after) {
+        api_.loop.post([self = shared_from_this()] {
+            if (!self->ended_) self->fail("the request was not sent in time");
+        });
+        return;
+    }
     fail_after(api_.limits.reply_timeout, "no reply in time");
     // Until the write is known to have failed, its last byte may have left.
     sent_ = true;
@@ -106,7 +112,7 @@ void exchange::on_broken(const std::string& cause) {
 void exchange::succeed() {
     const http::head& head = reader_->message_head();
     if (head.status == 401) api_.credentials.refused(credentials_);
-    if (!on_stream_ && head.keep_alive && reader_->unparsed_bytes() == 0) {
+    if (!on_stream_ && head.keep_alive && reader_->take_unparsed().empty()) {
         api_.connections.keep_idle(std::exchange(stream_, nullptr), credentials_->tls);
     }
     cancel();
@@ -119,7 +125,8 @@ void exchange::fail(const std::string& cause) {
 }
 
 void exchange::fail_after(duration timeout, const char* cause) {
-    deadline_ = api_.loop.call_after(timeout, [this, cause] { shared_from_this()->fail(cause); });
+    deadline_ =
+        api_.loop.call_after(std::min(timeout, request_.patience), [this, cause] { shared_from_this()->fail(cause); });
 }
 
 }  // namespace sandboxclaim::kube

@@ -8,11 +8,13 @@ namespace sandboxclaim::kube {
 
 struct client_limits {
     /// For requests. Each watch has a connection of its own besides.
-    std::size_t connections = 32;
+    std::size_t connections = 64;
     /// For a turn in the pool, and again for credentials and a connection.
     duration connect_timeout = std::chrono::seconds(30);
     /// The server gives up on a request after 60 seconds.
     duration reply_timeout = std::chrono::seconds(65);
+    /// For each part of a request about a Lease, which is of no use late.
+    duration lease_timeout = std::chrono::seconds(4);
     duration credential_reload_interval = std::chrono::minutes(1);
     std::size_t max_reply_bytes = std::size_t{256} * 1024 * 1024;
     std::size_t max_event_bytes = std::size_t{16} * 1024 * 1024;
@@ -37,6 +39,9 @@ struct http_request {
     std::string_view content_type = "application/json";
     /// Further lines of the head, each with its line end.
     std::string headers{};
+    instant not_after = never;
+    /// Shortens the limits on time.
+    duration patience = duration::max();
 };
 
 struct http_result {

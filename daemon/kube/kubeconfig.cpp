@@ -52,7 +52,10 @@ public:
 
     pem_source pem(const std::string& key) const {
         const std::string data_key = key + "-data";
-        const auto bytes = YAML::DecodeBase64(text(data_key));
+        const std::string encoded = text(data_key);
+        // yaml-cpp 0.7 reads outside its table for any other byte.
+        const bool is_ascii = std::ranges::all_of(encoded, [](unsigned char letter) { return letter < 0x80; });
+        const auto bytes = YAML::DecodeBase64(is_ascii ? encoded : "");
         if (bytes.empty() && has(data_key)) fail(data_key + " is not base64");
         return {{bytes.begin(), bytes.end()}, path(key)};
     }

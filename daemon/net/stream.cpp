@@ -99,6 +99,12 @@ public:
         return try_read(&byte, 1).blocked_on.has_value();
     }
 
+    std::string peer_address() const override {
+        error_code error;
+        const tcp::endpoint peer = socket_.remote_endpoint(error);
+        return error ? "" : peer.address().to_string();
+    }
+
     void finish_writing() override {
         if (tls_) SSL_shutdown(tls_.get());
         ::shutdown(socket_.native_handle(), SHUT_WR);

@@ -32,6 +32,8 @@ public:
 
     /// Whether the peer has neither sent anything nor closed. If it has, the stream is of no more use.
     virtual bool is_quiet() = 0;
+    /// Without the port. Empty if the peer has gone.
+    virtual std::string peer_address() const = 0;
     virtual void finish_writing() = 0;
     virtual void close() = 0;
 };

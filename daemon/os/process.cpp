@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -99,6 +100,12 @@ std::string output_of(std::vector<std::string> command, const std::map<std::stri
     if (WIFEXITED(status)) throw std::runtime_error(fmt::format("{} exited with {}", name, WEXITSTATUS(status)));
     if (steady_clock::now() >= deadline) throw std::runtime_error(name + " did not finish in time");
     throw std::runtime_error(fmt::format("{} was ended by signal {}", name, WTERMSIG(status)));
+}
+
+std::string host_name() {
+    utsname system{};
+    ::uname(&system);
+    return std::data(system.nodename);
 }
 
 void raise_descriptor_limit() {

@@ -12,6 +12,8 @@ namespace sandboxclaim::os {
 std::string output_of(std::vector<std::string> command, const std::map<std::string, std::string>& variables,
                       std::chrono::milliseconds timeout);
 
+std::string host_name();
+
 /// Every waiting caller holds a descriptor, and the usual soft limit is 1024.
 void raise_descriptor_limit();
 

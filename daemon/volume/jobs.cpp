@@ -16,6 +16,7 @@ public:
         : content_(content), now_(now), rules_(rules) {}
 
     volume_reply operator()(const job::prepare& asked) const {
+        if (is_behind(asked.work)) set_aside_shared(content_, asked.work);
         const directory workspace = make_workspace(content_, asked);
         if (asked.work.target.empty()) return {};
         store_work_record(content_, asked.work);
@@ -31,12 +32,14 @@ public:
     volume_reply operator()(const job::promote& asked) const {
         const bool ending = asked.when == job::occasion::ending || asked.when == job::occasion::last;
         volume_reply reply = reply_of([&] {
-            return promote(asked.work, {.skip_empty = asked.when != job::occasion::requested, .trust_status = !ending});
+            return promote(asked.work, {.unasked = asked.when != job::occasion::requested, .trust_status = !ending});
         });
         if (reply.ok() && asked.when == job::occasion::last) remove_work_record(content_, asked.work.name());
         if (reply.ok() || !ending) return reply;
         work_record noted = asked.work;
         noted.error = reply.message;
+        // Whatever comes to be at that path later is not this sandbox's work.
+        noted.unproven = reply.result == volume_outcome::missing;
         // On a full volume the record that was stored at the start stands as it is.
         reply_of([&] { return (*this)(job::keep{noted}); });
         return reply;
@@ -65,12 +68,21 @@ public:
             case job::version_operation::list: return {.value = list(store, asked.target)};
             case job::version_operation::write: return write_upload(asked);
             case job::version_operation::import_upload: return import_upload(asked);
+            case job::version_operation::abandon: return abandon_upload(asked);
             default: return is_work_name(asked.name) ? on_kept_work(asked) : on_version(store, asked);
         }
     }
 
 private:
     workshop workshop_of(const work_record& work) const { return {content_, identity_of(work), work.target, rules_}; }
+
+    /// A session workspace with a record may have a sandbox in it, or work to promote.
+    bool is_behind(const work_record& work) const {
+        if (work.target.empty() || !is_within(work.directory, sessions_folder)) return false;
+        const auto found = content_.find_path(work.directory);
+        return found && workshop_of(work).is_behind(*found) &&
+               std::ranges::count(list_work_records(content_), work.directory, &work_record::directory) == 0;
+    }
 
     volume_reply promote(const work_record& work, promotion_terms terms) const {
         terms.origin = {
@@ -89,6 +101,8 @@ private:
     version_listing list(const version_store& store, const std::string& target) const {
         version_listing listing = store.list();
         listing.kept = kept_for(target);
+        listing.max_bytes = rules_.limits.bytes;
+        listing.max_entries = rules_.limits.entries;
         return listing;
     }
 
@@ -132,19 +146,32 @@ private:
             layout::discard(content_, folder, asked.name);
             folder.make_child(asked.name, 0700);
         }
-        const directory upload = folder.require_path(asked.name);
-        unpack_parcel(asked.data, &upload);
+        volume_reply reply = reply_of([&] {
+            const directory upload = folder.require_path(asked.name);
+            unpack_parcel(asked.data, &upload);
+            return volume_reply{};
+        });
+        if (!reply.ok()) folder.remove_child(asked.name);
+        return reply;
+    }
+
+    volume_reply abandon_upload(const job::versions& asked) const {
+        if (const auto folder = layout::find(content_, layout::uploads)) layout::discard(content_, *folder, asked.name);
         return {};
     }
 
     volume_reply import_upload(const job::versions& asked) const {
         const directory folder = uploads();
+        // Under another name it cannot be abandoned while it is read, which would make a part of it HEAD.
+        const std::string taken = asked.name + ".importing";
         volume_reply reply = reply_of([&] {
-            const directory upload = folder.require_path(asked.name);
+            folder.require_path(asked.name);
+            folder.move_child(asked.name, folder, taken);
             const workshop bench(content_, asked.name, asked.target, rules_);
-            return volume_reply{.value = bench.promote(upload, {.origin = {.created_at = now_}, .overrule = true})};
+            return volume_reply{
+                .value = bench.promote(folder.require_path(taken), {.origin = {.created_at = now_}, .overrule = true})};
         });
-        layout::discard(content_, folder, asked.name);
+        layout::discard(content_, folder, taken);
         if (const auto baselines = layout::find(content_, layout::baselines))
             layout::discard(content_, *baselines, layout::key_of(asked.name));
         return reply;

@@ -75,6 +75,15 @@ directory make_workspace(const directory& content, const job::prepare& asked) {
                                    : make_shared_directory(content, asked);
 }
 
+void set_aside_shared(const directory& content, const work_record& work) {
+    const directory sandboxes = layout::ensure_sandboxes(content);
+    const file lock = sandboxes.lock(layout::lock);
+    const std::size_t slash = work.directory.rfind('/');
+    content.require_path(work.directory.substr(0, slash))
+        .move_child(work.directory.substr(slash + 1), sandboxes.ensure_child(layout::set_aside, layout::daemon_only),
+                    fmt::format("{}.before-{}", work.claim, work.sandbox_id));
+}
+
 std::string scratch_owner(const directory& content, const std::string& claim) {
     const auto owners = layout::find(content, layout::owners);
     return (owners ? read_record<owner_record>(*owners, claim) : std::nullopt).value_or(owner_record{}).sandbox_id;

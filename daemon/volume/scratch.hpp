@@ -8,6 +8,9 @@ namespace sandboxclaim::volume {
 /// The first half of `job::prepare`: all but the seed and the record.
 directory make_workspace(const directory& content, const job::prepare& asked);
 
+/// Moves a session workspace to where the sweeper has it, so that a new one can take its place.
+void set_aside_shared(const directory& content, const work_record& work);
+
 /// The sandbox id that `sandboxes/<claim>` was made for; empty if that is not known.
 std::string scratch_owner(const directory& content, const std::string& claim);
 

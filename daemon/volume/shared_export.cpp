@@ -24,9 +24,10 @@ bool starts_something(const volume_request& request) {
 }
 
 /// What a job finds on a volume that nothing has used yet.
-volume_reply without_content(const volume_request& request) {
+volume_reply without_content(const volume_request& request, const tree_limits& limits) {
     const auto* asked = std::get_if<job::versions>(&request.job);
-    if (asked && asked->operation == job::version_operation::list) return {.value = version_listing{}};
+    if (asked && asked->operation == job::version_operation::list)
+        return {.value = version_listing{.max_bytes = limits.bytes, .max_entries = limits.entries}};
     if (std::holds_alternative<job::survey>(request.job)) return {.value = volume_survey{}};
     return {volume_outcome::missing,
             fmt::format("{}/{} does not exist on the export", request.volume.workspace, request.volume.namespace_)};
@@ -58,7 +59,7 @@ volume_reply run_on_export(const std::filesystem::path& root, const volume_reque
             return run_job(workspace.ensure_child(request.volume.namespace_, layout::shared_parent), request, rules);
         }
         const auto content = find_content(root, request.volume);
-        return content ? run_job(*content, request, rules) : without_content(request);
+        return content ? run_job(*content, request, rules) : without_content(request, rules.limits);
     });
 }
 

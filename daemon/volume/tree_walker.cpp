@@ -102,8 +102,12 @@ bool tree_walker::examine() {
     } else if (S_ISDIR(status->mode)) {
         auto child = unless_swapped([&] { return parent.find_child(entry_.name); });
         if (!child) return false;
-        entry_.type = tree_entry::kind::folder;
-        push(std::move(child), entry_.path + "/");
+        try {
+            push(std::move(child), entry_.path + "/");
+            entry_.type = tree_entry::kind::folder;
+        } catch (const job_error&) {
+            if (!rules_.lenient) throw;
+        }
     }
     return true;
 }
@@ -138,15 +142,16 @@ const directory& tree_walker::folder_at(std::size_t depth) const {
 }
 
 void tree_walker::push(std::optional<directory> folder, std::string prefix) {
-    const std::size_t held_before = name_bytes_;
+    std::size_t held = 0;
     auto names = (folder ? *folder : root_).list([&](std::string_view name) {
-        name_bytes_ += name.size() + sizeof(std::string);
-        if (name_bytes_ > max_held_name_bytes)
+        held += name.size() + sizeof(std::string);
+        if (name_bytes_ + held > max_held_name_bytes)
             too_large("too many names in directory /" + abridge(printable(prefix), 200));
         if (++entries_ > rules_.limits.entries && !rules_.lenient)
             too_large(fmt::format("over {} files, directories and links", rules_.limits.entries));
     });
-    levels_.push_back({std::move(folder), std::move(prefix), std::move(names), 0, name_bytes_ - held_before});
+    name_bytes_ += held;
+    levels_.push_back({std::move(folder), std::move(prefix), std::move(names), 0, held});
 }
 
 void tree_walker::count_bytes(std::int64_t more) {

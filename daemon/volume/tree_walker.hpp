@@ -11,7 +11,8 @@ namespace sandboxclaim::volume {
 
 struct walk_rules {
     tree_limits limits{};
-    /// Leaves out what is too deep, and bounds no total. For getting files out of a tree that was refused.
+    /// Leaves out what is too deep or has too many names, and bounds no total. For getting files out of a tree that was
+    /// refused.
     bool lenient{};
     std::stop_token stop{};
 

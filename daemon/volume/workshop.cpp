@@ -40,9 +40,12 @@ workshop::workshop(const directory& content, const std::string& identity, const 
 
 void workshop::seed(const directory& workspace) const {
     finish_seed(workspace);
-    if (folder_.status_of(baseline_file) || !workspace.list().empty()) return;
+    if (!workspace.list().empty()) return;
     const std::string head = store_.head();
     if (head.empty()) return;
+    // It may be a new directory in an old one's place, whose first file must not pass for the whole project.
+    folder_.remove_child(baseline_file);
+    folder_.remove_child(index_file);
     const auto version = store_.find_version(head);
     if (!version)
         throw std::runtime_error("the target's HEAD names version " + printable(head) + ", which does not exist");
@@ -61,6 +64,25 @@ void workshop::seed(const directory& workspace) const {
     });
     write_record(folder_, baseline_file, baseline{.base = head, .base_digest = digest}, true);
     finish_seed(workspace);
+}
+
+bool workshop::is_behind(const directory& workspace) const {
+    const std::string head = store_.head();
+    const baseline known = baseline_at(head);
+    const bool last_exists = store_.find_version(known.last).has_value();
+    // The walk is only for a directory whose content could make it so.
+    if (!is_outdated(known, known.base_digest, head, last_exists) &&
+        !is_outdated(known, known.last_digest, head, last_exists))
+        return false;
+    try {
+        return is_outdated(known, measure_tree(workspace, rules_, earlier(false)).digest, head, last_exists);
+    } catch (const job_error&) {
+        return false;
+    }
+}
+
+baseline workshop::baseline_at(const std::string& head) const {
+    return caught_up(read_record<baseline>(folder_, baseline_file).value_or(baseline{}), head);
 }
 
 /// A seed is whole once the baseline is written. It is then moved in, and nothing in the directory is replaced.
@@ -87,10 +109,11 @@ promotion workshop::promote(const directory& workspace, const promotion_terms& t
     finish_seed(workspace);
     layout::discard(content_, folder_, staging_folder);
     const std::string head = store_.head();
-    const baseline known = caught_up(read_record<baseline>(folder_, baseline_file).value_or(baseline{}), head);
+    const baseline known = baseline_at(head);
     const auto is_unchanged = [&](const tree_summary& tree) {
         if (terms.overrule) return false;
-        if (tree.entries == 0 && (terms.skip_empty || known.base.empty())) return true;
+        if (tree.entries == 0 && (terms.unasked || known.base.empty())) return true;
+        if (terms.unasked && is_stored_conflict(known, tree.digest)) return true;
         return !head.empty() && !tree.digest.empty() && tree.digest == known.base_digest;
     };
 
@@ -98,8 +121,10 @@ promotion workshop::promote(const directory& workspace, const promotion_terms& t
     const bool stored_already = !tree.digest.empty() && store_.find_version(store_.name_for(tree.digest));
     promotion made = removing_on_failure(folder_, staging_folder, [&] {
         if (!is_unchanged(tree) && !stored_already) tree = stage(workspace, terms.trust_status);
-        return is_unchanged(tree) ? promotion{.version = tree.digest == known.base_digest ? known.base : ""}
-                                  : store(tree, known, terms);
+        if (!is_unchanged(tree)) return store(tree, known, terms);
+        if (is_stored_conflict(known, tree.digest) && store_.find_version(known.last))
+            return promotion{known.last, printable(head)};
+        return promotion{.version = tree.digest == known.base_digest ? known.base : ""};
     });
     layout::discard(content_, folder_, staging_folder);
     made.left_out = std::move(tree.left_out);
@@ -122,6 +147,7 @@ promotion workshop::store(const tree_summary& tree, baseline known, const promot
     record.digest = known.last_digest = tree.digest;
     record.version = known.last = store_.name_for(tree.digest);
     record.base = known.base;
+    known.conflict = false;
     record.entries = tree.entries;
     record.bytes = tree.bytes;
     const bool staged = folder_.status_of(staging_folder).has_value();
@@ -132,7 +158,8 @@ promotion workshop::store(const tree_summary& tree, baseline known, const promot
         return terms.overrule || may_become_head(known, record.version, head);
     });
     if (staged) folder_.move_child(next_index_file, folder_, index_file);
-    if (made.head.empty()) write_record(folder_, baseline_file, caught_up(known, record.version));
+    known.conflict = !made.head.empty();
+    write_record(folder_, baseline_file, known.conflict ? known : caught_up(known, record.version));
     return made;
 }
 

@@ -8,7 +8,7 @@ namespace sandboxclaim::volume {
 struct promotion_terms {
     /// Who the version is recorded as coming from, and when.
     version_record origin{};
-    bool skip_empty{};
+    bool unasked{};
     bool trust_status{};
     /// A person has said that it is to be HEAD.
     bool overrule{};
@@ -20,11 +20,14 @@ class workshop {
 public:
     workshop(const directory& content, const std::string& identity, const std::string& target, walk_rules rules);
 
-    /// Gives a directory that is empty, and was never seeded, the files of HEAD.
+    /// Gives a directory that is empty the files of HEAD.
     void seed(const directory& workspace) const;
+    /// Whether it would lose nothing by starting again from HEAD, and has cause to.
+    bool is_behind(const directory& workspace) const;
     promotion promote(const directory& workspace, const promotion_terms& terms) const;
 
 private:
+    baseline baseline_at(const std::string& head) const;
     void finish_seed(const directory& workspace) const;
     earlier_copy earlier(bool trust_status) const;
     tree_summary stage(const directory& workspace, bool trust_status) const;

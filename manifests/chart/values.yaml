@@ -5,8 +5,10 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# 0 or 1. The daemon has no leader election, and two would each admit up to a runtime's ceiling.
-replicas: 1
+# Every replica serves the API, and the leader admits.
+replicas: 2
+# Only a single replica may go without.
+leaderElection: true
 
 tls:
   # A kubernetes.io/tls Secret in the release's namespace, valid for sandboxclaim.NAMESPACE.svc.

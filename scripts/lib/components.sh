@@ -7,8 +7,22 @@ readonly patience_seconds=${SANDBOXCLAIM_PATIENCE_SECONDS:-180}
 declare -A component_pids=()
 
 start() {
-  "$@" >"$state/log/$1.log" 2>&1 &
+  "$@" >>"$state/log/$1.log" 2>&1 &
   component_pids[$1]=$!
+  echo $! >"$state/log/$1.pid"
+}
+
+# The API server is killed. etcd is asked to stop, since it does not flush its log here.
+restart_component() {
+  local pid command signal=KILL
+  [[ $1 =~ ^(etcd|kube-apiserver)$ ]] || fail "only etcd and kube-apiserver can be restarted"
+  [[ $1 != etcd ]] || signal=TERM
+  pid=$(<"$state/log/$1.pid")
+  mapfile -d '' command <"/proc/$pid/cmdline"
+  kill -"$signal" "$pid"
+  await has_exited "$pid"
+  start "${command[@]}" </dev/null
+  await kubectl get --raw /readyz
 }
 
 # Repeats a command until it succeeds. A component that exits ends the wait at once, with its last words.

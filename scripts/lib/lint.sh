@@ -20,7 +20,7 @@ lint_shell() {
 
 lint_python() {
   apt_install flake8 mypy python3-typeshed
-  /usr/bin/python3 -m flake8 scripts test && /usr/bin/python3 -m mypy scripts test/bench
+  /usr/bin/python3 -m flake8 scripts test && /usr/bin/python3 -m mypy scripts test/bench test/soak
 }
 
 lint_chart() {
@@ -40,8 +40,8 @@ lint_tidy() {
   apt_install clang-tidy-19
   rm -rf "$lint_build" && mkdir "$lint_build"
   mapfile -t files < <(find daemon -name '*.cpp' | sort) && write_unit daemon "${files[@]}"
-  mapfile -t files < <(find test/daemon -name '*.cpp' | sort) && write_unit daemon-tests "${files[@]}"
-  mapfile -t files < <(find test -name '*.cpp' ! -path 'test/daemon/*' | sort) && write_unit library-tests "${files[@]}"
+  mapfile -t files < <(find test/daemon test/fuzz test/soak -name '*.cpp' | sort) && write_unit daemon-tests "${files[@]}"
+  mapfile -t files < <(find test -name '*.cpp' ! -path 'test/daemon/*' ! -path 'test/fuzz/*' ! -path 'test/soak/*' | sort) && write_unit library-tests "${files[@]}"
   read -ra flags < <(pkg-config --cflags spdlog)
   printf '%s\0' "$lint_build"/*.cpp | xargs -0 -P "$(nproc)" -I{} clang-tidy-19 --quiet {} -- -std=c++20 -I. -Iinclude \
     -Idaemon -D_FILE_OFFSET_BITS=64 '-DSANDBOXCLAIM_VERSION=""' '-DSOURCE_ROOT=""' "${flags[@]}" 2>&1 |

@@ -42,6 +42,7 @@ test_scripts() {
 }
 
 test_cluster() {
+  build_for_test daemon_tests
   build_for_test sandboxclaim
   need_real_pods
   on_new_cluster node "${pytest[@]}" test/cluster

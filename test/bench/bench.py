@@ -17,11 +17,13 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
 import cold  # noqa: E402
+import handover  # noqa: E402
+import limits  # noqa: E402
 import sync  # noqa: E402
 from kube import CLUSTER, Failure, run  # noqa: E402
 from rig import Figures, Rig, Round, Scenario  # noqa: E402
 
-SCENARIOS = {"cold": cold.SCENARIO, "sync": sync.SCENARIO}
+SCENARIOS = {"cold": cold.SCENARIO, "sync": sync.SCENARIO, "handover": handover.SCENARIO, "limits": limits.SCENARIO}
 
 
 def positive(text: str) -> int:

@@ -22,6 +22,8 @@ Round = dict[str, Figures]
 
 NAMESPACE = "bench"
 VERBS = {"lists": ["list"], "writes": ["create", "update", "patch", "delete", "deletecollection"]}
+GROUPS = ["", "apps", "networking.k8s.io", "authentication.k8s.io", "admissionregistration.k8s.io",
+          API_VERSION.split("/")[0]]
 # Longer than any period on which the daemon looks at its claims again.
 IDLE_SECONDS = 12
 # The API server delays creates of a kind for this long after its CRD is established.
@@ -29,7 +31,7 @@ NEW_CRD_SECONDS = 5
 
 
 def flow_schema(name: str, verbs: list[str]) -> Json:
-    """Makes the API server count the chart's account's requests with these verbs, at their usual priority."""
+    """Makes the API server count the account's requests with these verbs, Leases apart, at their usual priority."""
     return {
         "apiVersion": "flowcontrol.apiserver.k8s.io/v1",
         "kind": "FlowSchema",
@@ -41,7 +43,7 @@ def flow_schema(name: str, verbs: list[str]) -> Json:
             "rules": [{
                 "subjects": [{"kind": "ServiceAccount",
                               "serviceAccount": {"name": "sandboxclaim", "namespace": SYSTEM_NAMESPACE}}],
-                "resourceRules": [{"verbs": verbs, "apiGroups": ["*"], "resources": ["*"], "namespaces": ["*"],
+                "resourceRules": [{"verbs": verbs, "apiGroups": GROUPS, "resources": ["*"], "namespaces": ["*"],
                                    "clusterScope": True}],
             }],
         },

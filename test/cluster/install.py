@@ -64,6 +64,12 @@ class RestartableDaemon:
         self.stop()
         self.start(*flags)
 
+    def readiness(self):
+        return self._running.metrics.request("GET", "/readyz")
+
+    def leads(self):
+        return re.findall(r'"message":"(starting|leading|no longer leading)"', self.log.read_text())[-1] == "leading"
+
     def crash(self):
         running, self._running = self._running, None
         running.process.kill()

@@ -31,11 +31,13 @@ def test_it_renders_the_same_each_time():
     assert render("--include-crds") == render("--include-crds")
 
 
-def test_one_daemon_runs_at_a_time():
-    deployment = rendered("Deployment")["spec"]
-    assert (deployment["replicas"], deployment["strategy"]) == (1, {"type": "Recreate"})
+def test_several_replicas_need_an_election():
+    assert rendered("Deployment")["spec"]["replicas"] == 2
+    assert "--leader-elect=true" in daemon_container()["args"]
     with pytest.raises(Failure, match="leader election"):
-        render("--set", "replicas=2")
+        render("--set", "leaderElection=false")
+    alone = rendered("Deployment", "--set", "leaderElection=false,replicas=1")["spec"]
+    assert alone["strategy"] == {"type": "Recreate"}
 
 
 def test_a_misspelt_value_is_refused():
@@ -111,7 +113,7 @@ def installed(cluster, image, export, issuer, tmp_path):
         install_release("--values", values)
         system("rollout", "status", "deployment/sandboxclaim", "--timeout=90s")
         yield f"https://{address}:8443", ssl.create_default_context(cafile=certificate)
-        assert_clean(system("logs", "deployment/sandboxclaim"))
+        assert_clean(system("logs", "--selector", "app.kubernetes.io/name=sandboxclaim", "--tail=-1"))
     finally:
         print(system("describe", "pods"))
         install_release("--set", "replicas=0")

@@ -33,14 +33,15 @@ def test_the_daemon_holds_only_the_verbs_it_uses(cluster, tmp_path):
     assert rights(cluster, tmp_path, SYSTEM_NAMESPACE, "sandboxclaim") == {
         **dict.fromkeys(["agentruntimes", "toolregistries", "workspaces", "sandboxclasses", "clustersandboxclasses"],
                         READ),
-        **dict.fromkeys(["pods", "validatingadmissionpolicies", "validatingadmissionpolicybindings"], READ - {"get"}),
+        **dict.fromkeys(["validatingadmissionpolicies", "validatingadmissionpolicybindings"], READ),
         **dict.fromkeys(["services", "networkpolicies", "configmaps"], MANAGE),
         **dict.fromkeys(["sandboxclaims/status", "sandboxclaims/finalizers", "agentruntimes/finalizers",
                          "toolregistries/status"], {"update"}),
         **dict.fromkeys(["events", "tokenreviews", "services/proxy"], {"create"}),
         "deployments": MANAGE | {"patch"},
         "sandboxclaims": READ | {"create", "patch", "delete"},
-        "versionrequests": READ | {"delete"},
+        **dict.fromkeys(["versionrequests", "pods"], READ | {"delete"}),
+        "leases": READ | {"create", "patch"},
         "persistentvolumeclaims": READ | {"create"},
     }
 

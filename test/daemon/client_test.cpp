@@ -211,4 +211,25 @@ TEST_CASE_FIXTURE(fake_cluster, "a proxy carries the TLS connection") {
     }
 }
 
+TEST_CASE_FIXTURE(fake_cluster, "a Lease waits behind no request, and a write that waited past its time is not sent") {
+    limits.connections = 1;
+    const auto blocking = send(get_pod());
+    const received_request held = server.next_request();
+    cluster_request late = create_pod();
+    late.not_after = loop.now();
+    const auto queued = send(late);
+    CHECK(answer({verb::get, {resource::lease, "system", "one"}}).result == outcome::ok);
+
+    held.from->respond(200, "{}");
+    CHECK(reply_to(blocking).result == outcome::ok);
+    const cluster_reply unsent = reply_to(queued);
+    CHECK(unsent.result == outcome::unavailable);
+    CHECK(contains(unsent.message, "not sent in time"));
+}
+
+TEST_CASE_FIXTURE(fake_cluster, "a renewal that gets no reply is soon given up") {
+    limits.lease_timeout = std::chrono::milliseconds(300);
+    CHECK(contains(reply_to(send({verb::patch, {resource::lease, "system", "one"}})).message, "in time"));
+}
+
 }  // namespace sandboxclaim::test

@@ -114,6 +114,7 @@ TEST_CASE_FIXTURE(kubeconfig_files, "a wrong kubeconfig is refused with its file
         {config(server + ", insecure-skip-tls-verify: maybe"), "must be true or false"},
         {config(server + ", insecure-skip-tls-verify: true, certificate-authority: ca"), "cannot be combined"},
         {config(server + ", certificate-authority-data: '!!'"), "certificate-authority-data is not base64"},
+        {config(server + ", certificate-authority-data: 'YW\u00e9j'"), "certificate-authority-data is not base64"},
         {config(server + ", proxy-url: 'socks5://a:1'"), "proxy-url must be an http:// URL"},
         {config(server, "client-key: key"), "must be given together"},
         {config(server, "token: t, as: admin"), "user \"u\": as is not supported"},

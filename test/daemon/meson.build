@@ -12,6 +12,7 @@ daemon_tests = executable(
   files(
     'cli_test.cpp',
     'client_test.cpp',
+    'conformance_test.cpp',
     'crash_test.cpp',
     'credentials_test.cpp',
     'delegation_test.cpp',

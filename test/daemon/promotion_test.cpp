@@ -166,7 +166,7 @@ TEST_CASE_FIXTURE(project, "a name that another tree has is not reused") {
     CHECK(sync("c").version.size() == 64);
 }
 
-TEST_CASE_FIXTURE(project, "a shared directory is seeded once, never over files, and afresh if it was removed") {
+TEST_CASE_FIXTURE(project, "a shared directory is seeded whenever it is empty, and never over files") {
     put(start("c") / "f", "one");
     sync("c");
     work_record shared = work_of("s");
@@ -180,8 +180,8 @@ TEST_CASE_FIXTURE(project, "a shared directory is seeded once, never over files,
     CHECK((status_of(root.parent_path()).st_mode & ALLPERMS) == 0755);
     fs::remove(root / "f");
     CHECK(run(job::prepare{shared}).ok());
-    CHECK(fs::is_empty(root));
-    fs::remove(root);
+    CHECK(read_file(root / "f") == "one");
+    fs::remove_all(root);
     CHECK(run(job::prepare{shared}).ok());
     CHECK(read_file(root / "f") == "one");
 
@@ -261,6 +261,67 @@ TEST_CASE_FIXTURE(project, "a volume without hard links gets copies, and files d
     const faulty_fs plain(
         [](auto call, auto) { return call == "link" ? faulty_fs::effect{EOPNOTSUPP, false} : faulty_fs::effect{}; });
     CHECK(picture_of(version(sync("c").version)) == wanted);
+}
+
+TEST_CASE_FIXTURE(project, "what a person did about a conflict is not undone when its sandbox ends") {
+    put(start("first") / "f", "base");
+    const std::string base = sync("first").version;
+    put(start("ours") / "f", "rejected");
+    put(content / "sandboxes/first/f", "later");
+    sync("first");
+    const std::string conflict = sync("ours").version;
+    REQUIRE(ask(job::version_operation::restore, base).ok());
+
+    const promotion again = sync("ours", job::occasion::forced);
+    CHECK((again.version == conflict && again.head == base));
+    REQUIRE(ask(job::version_operation::remove, conflict).ok());
+    CHECK(sync("ours", job::occasion::last).version == "");
+    CHECK(head() == base);
+    CHECK_FALSE(fs::exists(version(conflict)));
+}
+
+TEST_CASE_FIXTURE(project, "a session workspace catches up with HEAD, unless it is in use or has work of its own") {
+    put(start("other") / "f", "one");
+    sync("other");
+    const fs::path root = content / "sessions/r/s/code/default";
+    const auto sandbox = [&](const std::string& claim) {
+        work_record work = work_of(claim);
+        work.directory = root.lexically_relative(content);
+        REQUIRE(run(job::prepare{work}).ok());
+        return work;
+    };
+    const auto end = [&](const work_record& work) {
+        return std::get<promotion>(run(job::promote{work, job::occasion::last}).value);
+    };
+    const auto move_head = [&](const std::string& text) {
+        put(content / "sandboxes/other/f", text);
+        REQUIRE(sync("other").moved);
+    };
+
+    const work_record first = sandbox("first");
+    fs::create_symlink("/usr/bin/python", root / "left-out");
+    move_head("two");
+    sandbox("first");
+    CHECK(read_file(root / "f") == "one");
+    end(first);
+    const work_record second = sandbox("second");
+    CHECK(read_file(root / "f") == "two");
+    CHECK(fs::is_symlink(content / "sandboxes/.set-aside/second.before-id/left-out"));
+
+    put(root / "f", "mine");
+    move_head("three");
+    const std::string conflict = end(second).version;
+    end(sandbox("third"));
+    CHECK(read_file(root / "f") == "mine");
+    REQUIRE(ask(job::version_operation::remove, conflict).ok());
+    sandbox("fourth");
+    CHECK(read_file(root / "f") == "three");
+}
+
+TEST_CASE_FIXTURE(project, "work whose directory has gone is left for a person") {
+    fs::remove(start("c"));
+    CHECK(try_sync("c", job::occasion::last).result == volume_outcome::missing);
+    CHECK(listing().kept.at(0).unproven);
 }
 
 }  // namespace sandboxclaim::test

@@ -159,12 +159,31 @@ TEST_CASE_FIXTURE(served, "a connection ends with its reply when the caller asks
     }
 }
 
-TEST_CASE_FIXTURE(served, "callers beyond the limit are told so") {
+TEST_CASE_FIXTURE(served, "at the limit an idle connection makes way, and a waiting call does not") {
     options.limit.connections = 1;
-    const auto first = dial();
+    const auto idle = dial();
+    const auto waiter = dial();
+    CHECK(idle->await_close().empty());
+    waiter->send(post("waits"));
+    const auto waiting = next_call();
+    CHECK(waiting.request.peer == "127.0.0.1");
     CHECK(contains(dial()->await_close(), "TooManyRequests"));
-    first->send(post("still served"));
-    CHECK(next_call().request.body == "still served");
+    waiting.answer({204, ""});
+    CHECK(waiter->next_message().starts_with("HTTP/1.1 204"));
+}
+
+TEST_CASE_FIXTURE(served, "when unfinished requests hold too much, the largest is refused and the small one served") {
+    options.limit.unfinished_bytes = 70'000;
+    const std::string request = post("small");
+    const auto small = dial();
+    small->send(request.substr(0, request.size() - 1));
+    const auto largest = dial();
+    largest->send(post(std::string(60'000, 'x')).substr(0, 100));
+    const auto large = dial();
+    large->send(post(std::string(20'000, 'x')).substr(0, 100));
+    CHECK(contains(largest->await_close(), "too many large requests"));
+    small->send(request.substr(request.size() - 1));
+    CHECK(next_call().request.body == "small");
 }
 
 TEST_CASE_FIXTURE(served, "draining closes idle connections and lets waiting calls be answered") {
@@ -202,11 +221,11 @@ TEST_CASE_FIXTURE(served, "an address that is taken is named in the error") {
 }
 
 TEST_CASE("health is always reported, and readiness when it holds") {
-    CHECK(http::health_reply({"GET", "/healthz"}, false).status == 200);
-    CHECK(http::health_reply({"GET", "/readyz"}, false).status == 503);
-    CHECK(http::health_reply({"GET", "/readyz"}, true).status == 200);
-    CHECK(http::health_reply({"POST", "/readyz"}, true).status == 405);
-    CHECK(http::health_reply({"GET", "/"}, true).status == 404);
+    CHECK(http::health_reply({"GET", "/healthz"}, "stale").status == 200);
+    CHECK(http::health_reply({"GET", "/readyz"}, "stale").status == 503);
+    CHECK(http::health_reply({"GET", "/readyz"}, "").status == 200);
+    CHECK(http::health_reply({"POST", "/readyz"}, "").status == 405);
+    CHECK(http::health_reply({"GET", "/"}, "").status == 404);
 }
 
 TEST_CASE_FIXTURE(served, "only a parcel may be large, and only a few at once") {

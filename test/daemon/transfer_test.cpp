@@ -69,6 +69,21 @@ TEST_CASE_FIXTURE(transfers, "an upload that lost its start is never imported") 
     CHECK(ask(version_operation::import_upload, "upload").result == volume_outcome::missing);
 }
 
+TEST_CASE_FIXTURE(transfers, "an upload that fails or is abandoned gives its space back") {
+    put(local / "large", std::string(1'500'000, 'x'));
+    const std::vector<std::string> sent = upload(local);
+    SUBCASE("abandoned") {
+        CHECK(ask(version_operation::abandon, "upload").ok());
+    }
+    SUBCASE("on a full volume") {
+        const faulty_fs full([](std::string_view call, std::string_view /*name*/) {
+            return call == "write" ? faulty_fs::effect{ENOSPC, false} : faulty_fs::effect{};
+        });
+        CHECK(ask(version_operation::write, "upload", sent.at(1)).result == volume_outcome::unavailable);
+    }
+    CHECK(std::filesystem::is_empty(content / "sandboxes/.uploads"));
+}
+
 TEST_CASE_FIXTURE(transfers, "no damage to a parcel or a cursor reaches outside its tree") {
     put(local / "aa/bb", "file");
     std::filesystem::create_symlink("aa", local / "cc");
@@ -86,7 +101,7 @@ TEST_CASE_FIXTURE(transfers, "no damage to a parcel or a cursor reaches outside 
         ask(version_operation::write, "upload", damaged);
     }
     CHECK(picture_of(store) == before);
-    CHECK(std::distance(std::filesystem::directory_iterator(content / "sandboxes/.uploads"), {}) == 1);
+    CHECK(std::distance(std::filesystem::directory_iterator(content / "sandboxes/.uploads"), {}) <= 1);
     for (const char* cursor : {"x", "0", "-1:61", "0:zz", "0:2e2e2f78"}) {
         CHECK_MESSAGE(ask(version_operation::read, head(), cursor).result == volume_outcome::refused, cursor);
     }

@@ -2,6 +2,7 @@
 
 #include "../support/yaml.hpp"
 
+#include <sandboxclaim/testing/names.hpp>
 #include <sandboxclaim/testing/test_bed.hpp>
 
 #include <list>
@@ -17,11 +18,10 @@ public:
     stage() {
         for (const json::object& object : yaml_file("test/scenarios/world.yaml")) bed_.server.apply(object);
         bed_.server.on_change([this](const testing::change& made) { tell_change(made); });
-        bed_.cluster.intercept = [this](const cluster_request& request) { return next_fault(request); };
-        bed_.cluster.trace = [this](const auto& request, const auto& reply) { tell_request(request, reply); };
         bed_.volume.trace = [this](const auto& request, const auto& reply) { tell_job(request, reply); };
         bed_.install.mount_roles = {{"project", "work/{id}/{user}"}, {"drafts", "drafts/{id}", false, "viewer"}};
-        bed_.start();
+        choose("");
+        start();
         bed_.clock.advance();
     }
 
@@ -42,6 +42,53 @@ private:
         int times;
     };
 
+    /// The one with no name is alone, and holds no election.
+    struct replica {
+        explicit replica(testing::test_bed& bed) : link(bed.server, bed.clock) {}
+
+        testing::memory_cluster link;
+        std::unique_ptr<engine> daemon;
+        int lives = 0;
+    };
+
+    void choose(const std::string& name) {
+        const auto [found, added] = replicas_.try_emplace(name, bed_);
+        chosen_ = &*found;
+        if (!added) return;
+        link().intercept = [this](const cluster_request& request) { return next_fault(request); };
+        link().trace = [this, name](const auto& request, const auto& reply) { tell_request(name, request, reply); };
+    }
+
+    testing::memory_cluster& link() { return chosen_->second.link; }
+    std::unique_ptr<engine>& running() { return chosen_->second.daemon; }
+
+    void start() {
+        settings install = bed_.install;
+        if (!chosen_->first.empty()) install.election = {fmt::format("{}.{}", chosen_->first, ++chosen_->second.lives)};
+        running() = std::make_unique<engine>(ports{link(), bed_.clock, bed_.with_volume ? &bed_.volume : nullptr,
+                                                   &bed_.crypto, bed_.with_sessions ? &bed_.sessions : nullptr},
+                                             install);
+        running()->start();
+    }
+
+    void on() { choose(word()); }
+
+    void replicas() {
+        replicas_.at("").daemon.reset();
+        for (std::string name = word(); !name.empty(); name = word()) {
+            choose(name);
+            start();
+            bed_.clock.advance();
+        }
+    }
+
+    void ready() { told_ += (running()->ready() ? "ready" : running()->holdup()) + "\n"; }
+
+    void network() {
+        link().reachable = word() == "ok";
+        if (!link().reachable) link().drop_watches();
+    }
+
     static const std::map<std::string, std::function<void(stage&)>>& commands() {
         static const std::map<std::string, std::function<void(stage&)>> table{
             {"set", &stage::set},         {"delete", &stage::remove},     {"show", &stage::show},
@@ -50,8 +97,10 @@ private:
             {"wait", &stage::wait},       {"daemon", &stage::daemon},     {"fail", &stage::fail},
             {"watches", &stage::watches}, {"node", &stage::node},         {"volume", &stage::volume},
             {"trace", &stage::trace},     {"sync", &stage::sync},         {"policy", &stage::policy},
-            {"user", &stage::user},       {"write", &stage::write},       {"link", &stage::link},
-            {"files", &stage::files},     {"versions", &stage::versions}, {"forget", &stage::forget},
+            {"user", &stage::user},       {"write", &stage::write},       {"link", &stage::make_link},
+            {"on", &stage::on},           {"replicas", &stage::replicas}, {"ready", &stage::ready},
+            {"network", &stage::network}, {"files", &stage::files},       {"versions", &stage::versions},
+            {"forget", &stage::forget},
         };
         return table;
     }
@@ -108,14 +157,14 @@ private:
     void call(const std::string& label, const std::string& route, json::object body) {
         body["agentRuntime"] = "agent";
         testing::merge_patch(body, body_);
-        calls_[label] = bed_.call(caller_, route, body, token_);
-        tell_reply(label);
+        send(label, {"POST", "/v1/sandboxes/" + route, "Bearer " + bed_.server.issue_token(caller_),
+                     json::serialize(body), token_});
     }
 
-    void tell_reply(const std::string& label) {
-        calls_[label]->on_reply = [this, label](const api_reply& reply) {
+    void send(const std::string& label, const api_request& request) {
+        calls_[label] = running()->call(request, [this, label](const api_reply& reply) {
             tell(fmt::format("{} <- {}{}{}", label, reply.status, reply.body.empty() ? "" : " ", reply.body));
-        };
+        });
     }
 
     void acquire() {
@@ -143,13 +192,12 @@ private:
 
     void versions() {
         const std::string operation = word();
-        calls_["versions"] = bed_.call(
-            {.method = "POST", .path = "/v1/versions/" + operation, .body = json::serialize(body_), .ticket = word()});
-        tell_reply("versions");
+        send("versions",
+             {.method = "POST", .path = "/v1/versions/" + operation, .body = json::serialize(body_), .ticket = word()});
     }
 
     testing::memory_content& content() { return bed_.volume.contents[{"ws", "team"}]; }
-    void link() { content().links.insert(word()); }
+    void make_link() { content().links.insert(word()); }
 
     void write() {
         const std::string path = word();
@@ -178,8 +226,8 @@ private:
 
     void daemon() {
         const std::string what = word();
-        if (what == "shut-down") bed_.daemon->shut_down();
-        if (what == "crash") bed_.daemon.reset();
+        if (what == "shut-down") running()->shut_down();
+        if (what == "crash") running().reset();
         if (what != "start") return;
         const auto names = [this](const char* field) {
             return body_.contains(field) ? std::vector{std::string(body_.at(field).as_string())}
@@ -198,14 +246,17 @@ private:
                         .session_retention = length_of("sessionRetention")};
         bed_.with_sessions = body_.contains("sessionAPI");
         bed_.with_volume = !body_.contains("noVolume");
-        bed_.start();
+        if (body_.contains("maxWaiters")) bed_.install.max_waiters = body_.at("maxWaiters").to_number<std::size_t>();
+        start();
     }
 
     void watches() {
         const std::string what = word();
-        if (what == "stall") bed_.cluster.stall_watches();
-        if (what == "compact") bed_.cluster.compact();
-        if (what == "lag") bed_.cluster.watch_latency = length();
+        const std::string kind = what == "stall" ? word() : "";
+        if (what == "stall")
+            link().stall_watches(kind.empty() ? std::nullopt : std::optional(testing::resource_of_kind(kind)));
+        if (what == "compact") bed_.server.compact();
+        if (what == "lag") link().watch_latency = length();
     }
 
     void node() {
@@ -220,15 +271,12 @@ private:
         if (what == "full") bed_.volume.failure = {volume_outcome::unavailable, "no space left"};
         if (what == "huge") bed_.volume.failure = {volume_outcome::too_large, "the tree has too many files"};
         bed_.volume.promotion_time = what == "slow" ? length() : duration::zero();
+        if (what == "erase") content().directories.erase(word());
         if (what == "linked") bed_.volume.failure = {volume_outcome::unsafe_path, "sandboxes is a symbolic link"};
     }
 
-    static constexpr auto verb_names = std::to_array({"get", "list", "create", "update", "status", "patch", "delete"});
-    static constexpr auto outcome_names = std::to_array<std::string_view>(
-        {"ok", "not-found", "exists", "conflict", "expired", "throttled", "rejected", "unavailable", "unknown"});
-
     static std::string kind_of(const cluster_request& request) {
-        return fmt::format("{} {}", verb_names.at(static_cast<std::size_t>(request.action)),
+        return fmt::format("{} {}", testing::verb_names.at(static_cast<std::size_t>(request.action)),
                            info_of(request.key.type).kind);
     }
 
@@ -236,7 +284,8 @@ private:
         const int times = std::stoi(word());
         std::string request = word();
         request += " " + word();
-        const auto result = static_cast<outcome>(std::ranges::find(outcome_names, word()) - outcome_names.begin());
+        const auto result =
+            static_cast<outcome>(std::ranges::find(testing::outcome_names, word()) - testing::outcome_names.begin());
         const std::string message(body_.contains("message") ? body_.at("message").as_string() : "injected");
         faults_.push_back(
             {request, {{result, {}, message, std::chrono::seconds(2)}, body_.contains("applied")}, times});
@@ -253,21 +302,19 @@ private:
         told_ += fmt::format("[{}] {}\n", format_go_duration(bed_.clock.now() - testing::virtual_clock::epoch), line);
     }
 
-    void tell_request(const cluster_request& request, const cluster_reply& reply) {
-        if (!tracing_) return;
-        const auto result = outcome_names.at(static_cast<std::size_t>(reply.result));
-        tell(fmt::format("-> {}{}{}{}", kind_of(request), request.key.name.empty() ? "" : " ", request.key.name,
+    void tell_request(const std::string& name, const cluster_request& request, const cluster_reply& reply) {
+        if (!tracing_ || request.key.type == resource::lease) return;
+        const auto result = testing::outcome_names.at(static_cast<std::size_t>(reply.result));
+        tell(fmt::format("{}{}-> {}{}{}{}", name, name.empty() ? "" : " ", kind_of(request),
+                         request.key.name.empty() ? "" : " ", request.key.name,
                          result == "ok" ? "" : fmt::format(" ({})", result)));
     }
 
     void tell_job(const volume_request& request, const volume_reply& reply) {
-        constexpr auto job_names =
-            std::to_array({"prepare", "inspect", "promote", "keep", "forget", "survey", "tidy", "versions"});
-        constexpr auto occasion_names = std::to_array({"requested", "forced", "ending", "last"});
         const auto* promote = std::get_if<job::promote>(&request.job);
         if (!tracing_ || std::holds_alternative<job::inspect>(request.job)) return;
-        tell(fmt::format("-> {}{}{}{}", job_names.at(request.job.index()), promote ? " " : "",
-                         promote ? occasion_names.at(static_cast<std::size_t>(promote->when)) : "",
+        tell(fmt::format("-> {}{}{}{}", testing::job_names.at(request.job.index()), promote ? " " : "",
+                         promote ? testing::occasion_names.at(static_cast<std::size_t>(promote->when)) : "",
                          reply.ok() ? "" : " (failed)"));
     }
 
@@ -281,6 +328,9 @@ private:
         if (made.key.type == resource::ended_record)
             tell(made.after.empty() ? "ended record deleted"
                                     : "ended record " + json::serialize(made.after.at("data")));
+        const json::value holder = testing::value_in(made.after, "/spec/holderIdentity");
+        if (holder != testing::value_in(made.before, "/spec/holderIdentity"))
+            tell("the Lease is held by " + json::serialize(holder));
         if (made.key.type != resource::claim) return;
         if (made.after.empty()) tell(made.key.name + " deleted");
         const auto before = decode<sandbox_claim>(made.before);
@@ -296,7 +346,9 @@ private:
 
     testing::test_bed bed_;
     service_account caller_{"team", "agent-facade"};
-    std::map<std::string, std::shared_ptr<testing::open_call>> calls_;
+    std::map<std::string, replica> replicas_;
+    std::pair<const std::string, replica>* chosen_{};
+    std::map<std::string, subscription> calls_;
     std::list<planned_fault> faults_;
     std::istringstream words_;
     json::object body_;

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from kube import ROOT
+from planted import BUGS
 
 
 @pytest.mark.parametrize("output, status, closing", [
@@ -33,8 +34,16 @@ def test_the_closing_line_sums_what_the_runners_counted(output, status, closing)
     ("demo --fast", "demo does not take --fast"),
     ("demo --kubeconfig /no/such/file", "/no/such/file is not a file"),
     ("cluster exec", "cluster takes"),
+    ("fuzz spelling", "unknown fuzz target: spelling"),
+    ("fuzz --seconds 0", "--seconds takes a number"),
 ])
 def test_misuse_is_named(arguments, complaint):
     done = subprocess.run([ROOT / "dev", *arguments.split()], capture_output=True, text=True)
     assert done.returncode == 2
     assert complaint in done.stderr
+
+
+@pytest.mark.parametrize("bug", BUGS, ids=lambda bug: bug.name)
+def test_each_planted_bug_still_fits_the_library(bug):
+    library = ROOT / "include" / "sandboxclaim"
+    assert bug.planted_in(library) != (library / bug.header).read_text()

@@ -37,6 +37,13 @@ inline std::string format_rfc3339(instant time) {
                        clock.minutes().count(), clock.seconds().count());
 }
 
+/// As a Lease has it.
+inline std::string format_rfc3339_micro(instant time) {
+    const duration fraction = time - std::chrono::floor<std::chrono::seconds>(time);
+    std::string text = format_rfc3339(time);
+    return text.insert(text.size() - 1, fmt::format(".{:06}", fraction.count()));
+}
+
 namespace detail {
 
 /// Whether `text` looks like `shape`, in which `0` stands for any digit.

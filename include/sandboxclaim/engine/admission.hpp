@@ -80,6 +80,18 @@ public:
         return granted;
     }
 
+    /// Forgets the slots that no claim's phase shows. They are the next leader's to give.
+    void revoke_grants() {
+        for (auto& [runtime, queue] : lines_) {
+            for (auto at = queue.holders.begin(); at != queue.holders.end();) {
+                const auto holder = at++;
+                if (store_.find<sandbox_claim>({resource::claim, runtime.namespace_, holder->name})->holds_slot())
+                    continue;
+                queue.waiters.insert(queue.holders.extract(holder));
+            }
+        }
+    }
+
 private:
     /// Creation times are whole seconds, so the resource version at first sight breaks ties.
     struct ticket {

@@ -1,13 +1,14 @@
 #pragma once
 
+#include <sandboxclaim/core/pace.hpp>
 #include <sandboxclaim/engine/environment.hpp>
+#include <sandboxclaim/engine/fair_queue.hpp>
 #include <sandboxclaim/engine/recent.hpp>
 #include <sandboxclaim/machine/plan.hpp>
 #include <sandboxclaim/policy/bearer.hpp>
 
 #include <algorithm>
 #include <chrono>
-#include <cstddef>
 #include <functional>
 #include <map>
 #include <string>
@@ -16,7 +17,8 @@
 
 namespace sandboxclaim {
 
-/// Asks the API server whose a token is. Calls with one token share a review, and reuse it briefly.
+/// Asks the API server whose a token is. Calls with one token share a review, and reuse it briefly. Reviews that fail
+/// are rationed, and a token that has passed before never waits behind them.
 class authenticator {
 public:
     using handler = std::function<void(const result<service_account>&)>;
@@ -24,18 +26,23 @@ public:
     explicit authenticator(environment& world) : world_(world) {}
 
     /// May answer inside the call.
-    void identify(const std::string& authorization, handler on_known) {
+    void identify(const std::string& authorization, const std::string& peer, handler on_known) {
         const auto token = bearer_token(authorization);
         if (!token) {
             on_known(token.error());
-        } else if (const service_account* known = accepted_.find(*token, world_.now())) {
-            on_known(*known);
-        } else if (reviews_.size() >= most_reviews && !reviews_.contains(*token)) {
-            on_known(refusal{reason::too_many_requests, "too many tokens are waiting for review"});
+        } else if (const pass* known = accepted_.find(*token, world_.now());
+                   known && world_.now() < known->good_until) {
+            on_known(known->account);
+        } else if (const refusal* refused = refused_.find(*token, world_.now())) {
+            on_known(*refused);
+        } else if (const auto open = reviews_.find(*token); open != reviews_.end()) {
+            open->second.push_back(std::move(on_known));
+        } else if (known) {
+            reviews_[*token].push_back(std::move(on_known));
+            review({*token});
         } else {
-            auto& askers = reviews_[*token];
-            askers.push_back(std::move(on_known));
-            if (askers.size() == 1) review(*token);
+            // Noise from an address does not use up the ration of what looks like a ServiceAccount's token.
+            enqueue({*token, (claims_our_audience(*token) ? "+" : "-") + peer}, std::move(on_known));
         }
     }
 
@@ -43,17 +50,86 @@ private:
     /// How long a revoked token may go on working.
     static constexpr duration reuse_for = std::chrono::seconds(10);
     static constexpr std::size_t most_reviews = 512;
+    static constexpr int most_new_reviews_at_once = 8;
+    static constexpr pace failures_of_one_source{std::chrono::milliseconds(100), 100};
 
-    void review(const std::string& token) {
-        const json::object spec{{"token", token}, {"audiences", json::array{api_audience}}};
-        const instant until = std::min(world_.now() + reuse_for, stated_expiry(token).value_or(never));
+    struct pass {
+        service_account account;
+        instant good_until;
+    };
+
+    struct candidate {
+        std::string token{};
+        /// Empty for a token that has passed before.
+        std::string source{};
+    };
+
+    static refusal too_many() {
+        return {reason::too_many_requests, "too many tokens have failed their review, or are waiting for one"};
+    }
+
+    pace ration_of(const std::string& source) const {
+        const pace* found = rations_.find(source, world_.now());
+        return found ? *found : failures_of_one_source;
+    }
+
+    bool is_spent(const std::string& source) const {
+        return std::max(ration_of(source).next_turn(), all_failures_.next_turn()) > world_.now();
+    }
+
+    void enqueue(candidate next, handler on_known) {
+        if (is_spent(next.source) || reviews_.size() >= most_reviews) {
+            on_known(too_many());
+            return;
+        }
+        reviews_[next.token].push_back(std::move(on_known));
+        const lane_id lane = std::hash<std::string>()(next.source);
+        queue_.push(lane, std::move(next));
+        drain();
+    }
+
+    void drain() {
+        while (!queue_.empty() && new_reviews_ < most_new_reviews_at_once) {
+            const candidate next = queue_.pop();
+            if (is_spent(next.source)) {
+                answer(next.token, too_many());
+                continue;
+            }
+            ++new_reviews_;
+            review(next);
+        }
+    }
+
+    void review(const candidate& asked) {
+        const json::object spec{{"token", asked.token}, {"audiences", json::array{api_audience}}};
         world_.send(create_request({resource::token_review}, manifest(resource::token_review, {}, spec)),
-                    [this, token, until](const cluster_reply& reply) {
+                    [this, asked, sent_at = world_.now()](const cluster_reply& reply) {
                         const auto account = verdict_of(reply);
-                        if (account) accepted_.put(token, *account, until, world_.now());
-                        const auto askers = reviews_.extract(token);
-                        for (const handler& asker : askers.mapped()) asker(account);
+                        if (reply.result == outcome::ok) remember(asked, account, sent_at);
+                        if (!asked.source.empty()) --new_reviews_;
+                        answer(asked.token, account);
+                        drain();
                     });
+    }
+
+    void remember(const candidate& asked, const result<service_account>& account, instant sent_at) {
+        const instant now = world_.now();
+        if (account) {
+            const instant expiry = std::min(stated_expiry(asked.token).value_or(never), now + std::chrono::hours(1));
+            accepted_.put(asked.token, {*account, sent_at + reuse_for}, expiry, now);
+            return;
+        }
+        if (asked.source.empty()) accepted_.put(asked.token, {}, now, now);
+        refused_.put(asked.token, account.error(), now + std::chrono::seconds(1), now);
+        pace ration = ration_of(asked.source);
+        ration.take(now);
+        rations_.put(asked.source, ration, ration.paid_at, now);
+        all_failures_.take(now);
+    }
+
+    void answer(const std::string& token, const result<service_account>& account) {
+        const auto askers = reviews_.extract(token);
+        for (const handler& asker : askers.mapped()) asker(account);
     }
 
     result<service_account> verdict_of(const cluster_reply& reply) const {
@@ -65,8 +141,14 @@ private:
     }
 
     environment& world_;
-    recent<service_account> accepted_{1024};
+    recent<pass> accepted_{4096};
+    recent<refusal> refused_{128};
+    recent<pace> rations_{1024};
+    pace all_failures_{std::chrono::milliseconds(20), 500};
+    /// Those who wait for each token that is queued or under review.
     std::map<std::string, std::vector<handler>> reviews_;
+    fair_queue<candidate> queue_;
+    int new_reviews_ = 0;
 };
 
 }  // namespace sandboxclaim

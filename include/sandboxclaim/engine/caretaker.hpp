@@ -2,6 +2,7 @@
 
 #include <sandboxclaim/engine/observe.hpp>
 #include <sandboxclaim/engine/scheduler.hpp>
+#include <sandboxclaim/machine/orphans.hpp>
 #include <sandboxclaim/machine/upkeep.hpp>
 
 #include <map>
@@ -10,17 +11,26 @@
 
 namespace sandboxclaim {
 
-/// Keeps the tasks that are neither a claim's nor a call's: one for each content volume, registry and VersionRequest.
+/// Keeps the tasks that are neither a claim's nor a call's: one for each content volume, registry, VersionRequest,
+/// baseline policy and ownerless object of a sandbox.
 class caretaker {
 public:
-    caretaker(environment& world, scheduler& tasks) : world_(world), scheduler_(tasks) {}
+    caretaker(environment& world, const store& objects, scheduler& tasks)
+        : world_(world), store_(objects), scheduler_(tasks) {}
 
     void on_change(const object_key& key, const api_object* before, const api_object* after) {
         switch (key.type) {
-            case resource::registry: follow<tool_registry>(key, after); break;
-            case resource::version_request: follow<version_request>(key, after); break;
+            case resource::registry: follow<upkeep_task<tool_registry>>(key, after); break;
+            case resource::version_request:
+                follow<upkeep_task<version_request>>(key, after);
+                if (!after) abandon_upload(*as<version_request>(before));
+                break;
             case resource::workspace: on_workspace(as<team_workspace>(after)); break;
             case resource::claim: on_claim(as<sandbox_claim>(before), as<sandbox_claim>(after)); break;
+            case resource::pod: on_pod(key.namespace_); break;
+            case resource::deployment:
+            case resource::service:
+            case resource::network_policy: follow<orphan_task>(key, after && disowned_by(*after)); break;
             default: break;
         }
     }
@@ -36,6 +46,47 @@ private:
 
     private:
         object_key key_;
+    };
+
+    struct orphan_task : task {
+        explicit orphan_task(object_key found) : key(std::move(found)) {}
+
+        plan step(view& objects, instant /*now*/) override {
+            const api_object& object = *objects.find(key);
+            return clear_orphan(key.type, object,
+                                objects.find<sandbox_claim>(disowned_by(object).value_or(object_key{})), confirmed);
+        }
+
+        void record(const action& done, const action_reply& reply) override { confirmed.record(done, reply); }
+
+        object_key key;
+        confirmations confirmed;
+    };
+
+    struct baseline_task : task {
+        explicit baseline_task(object_key collection) : pods(std::move(collection)) {}
+
+        plan step(view& objects, instant /*now*/) override {
+            return keep_baseline(pods.namespace_,
+                                 objects.find<k8s::network_policy>(baseline_policy_key(pods.namespace_)));
+        }
+
+        void record(const action& /*done*/, const action_reply& /*reply*/) override {}
+
+        object_key pods;
+    };
+
+    /// Tried once. The sweeper gets what it leaves.
+    struct single_job : task {
+        explicit single_job(volume_request wanted) : request(std::move(wanted)) {}
+
+        plan step(view& /*objects*/, instant /*now*/) override {
+            return tried ? plan{.reply = api_reply{}} : plan{.actions = {request}};
+        }
+        void record(const action& /*done*/, const action_reply& /*reply*/) override { tried = true; }
+
+        volume_request request;
+        bool tried = false;
     };
 
     struct sweep_task : task {
@@ -54,12 +105,29 @@ private:
         task_id id{};
     };
 
-    template <class T>
-    void follow(const object_key& key, const api_object* after) {
-        if (!after) {
-            scheduler_.remove(upkept_.extract(key).mapped());
-        } else if (!upkept_.contains(key)) {
-            upkept_[key] = scheduler_.add(std::make_shared<upkeep_task<T>>(key), urgency::background);
+    template <class Task>
+    void follow(const object_key& key, bool wanted) {
+        const auto found = upkept_.find(key);
+        if (!wanted && found != upkept_.end()) {
+            scheduler_.remove(upkept_.extract(found).mapped());
+        } else if (wanted && found == upkept_.end()) {
+            upkept_[key] = scheduler_.add(std::make_shared<Task>(key), urgency::background);
+        }
+    }
+
+    void on_pod(const std::string& namespace_) {
+        const object_key pods{resource::pod, namespace_};
+        follow<baseline_task>(pods, store_.has_any_in(pods));
+    }
+
+    /// An import that was cut short would otherwise hold its space until the sweeper came.
+    void abandon_upload(const version_request& request) {
+        for (const auto* owner : store_.group<team_workspace>(topic::owners(request.metadata.namespace_))) {
+            const content_volume volume{owner->metadata.name, request.metadata.namespace_};
+            if (!sweepers_.contains(volume)) continue;
+            const job::versions asked{job::version_operation::abandon, request.spec.target_path, request.metadata.uid};
+            scheduler_.add(std::make_shared<single_job>(volume_request{volume, asked, world_.now()}),
+                           urgency::background);
         }
     }
 
@@ -93,6 +161,7 @@ private:
     }
 
     environment& world_;
+    const store& store_;
     scheduler& scheduler_;
     std::map<object_key, task_id> upkept_;
     std::map<content_volume, std::shared_ptr<sweep_task>> sweepers_;

@@ -1,50 +1,61 @@
 #pragma once
 
+#include <sandboxclaim/core/pace.hpp>
+#include <sandboxclaim/engine/fair_queue.hpp>
 #include <sandboxclaim/engine/gateway.hpp>
 
 #include <algorithm>
 #include <chrono>
-#include <cstddef>
 #include <map>
 #include <utility>
 #include <vector>
 
 namespace sandboxclaim {
 
-/// Paces the reads that confirm a refusal, since callers can cause them at will. All who ask about one key before
-/// its read leaves share that read.
+/// Paces each lane's reads that confirm a refusal, since callers can cause them at will. All in a lane who ask about
+/// one key before its read leaves share that read.
 class confirmer {
 public:
     confirmer(environment& world, gateway& cluster) : world_(world), gateway_(cluster) {}
 
-    void read(const object_key& key, gateway::handler on_reply) {
-        if (waiting_.size() >= most_keys && !waiting_.contains(key)) {
+    void read(lane_id lane, const object_key& key, gateway::handler on_reply) {
+        line& waiting = lines_[lane];
+        if (waiting.askers.size() >= most_keys && !waiting.askers.contains(key)) {
             world_.after({}, [on_reply = std::move(on_reply)] {
                 on_reply({.result = outcome::throttled, .message = "too many reads are waiting their turn"});
             });
             return;
         }
-        auto& askers = waiting_[key];
+        auto& askers = waiting.askers[key];
         askers.push_back(std::move(on_reply));
         if (askers.size() > 1) return;
-
-        next_turn_ = std::max(next_turn_, world_.now() - burst * spacing) + spacing;
-        world_.after(std::max(next_turn_ - world_.now(), duration::zero()), [this, key] {
-            gateway_.read(key, [sharing = std::move(waiting_.extract(key).mapped())](const cluster_reply& reply) {
-                for (const auto& asker : sharing) asker(reply);
-            });
-        });
+        const duration wait = std::max(waiting.rate.next_turn() - world_.now(), duration::zero());
+        waiting.rate.take(world_.now());
+        world_.after(wait, [this, lane, key] { send(lane, key); });
     }
 
 private:
-    static constexpr duration spacing = std::chrono::milliseconds(20);
-    static constexpr int burst = 50;
     static constexpr std::size_t most_keys = 256;
+
+    struct line {
+        std::map<object_key, std::vector<gateway::handler>> askers;
+        pace rate{std::chrono::milliseconds(20), 50};
+        subscription expiry;
+    };
+
+    void send(lane_id lane, const object_key& key) {
+        line& waiting = lines_.at(lane);
+        gateway_.read(key, [sharing = std::move(waiting.askers.extract(key).mapped())](const cluster_reply& reply) {
+            for (const auto& asker : sharing) asker(reply);
+        });
+        waiting.expiry = world_.clock().call_at(waiting.rate.paid_at, [this, lane] {
+            if (lines_.at(lane).askers.empty()) lines_.erase(lane);
+        });
+    }
 
     environment& world_;
     gateway& gateway_;
-    std::map<object_key, std::vector<gateway::handler>> waiting_;
-    instant next_turn_;
+    std::map<lane_id, line> lines_;
 };
 
 }  // namespace sandboxclaim

@@ -19,7 +19,10 @@ public:
     void on_change(const object_key& key, const sandbox_claim* before, const sandbox_claim* after) {
         const bool same = before && after && before->metadata.uid == after->metadata.uid;
         if (before && !same) scheduler_.remove(tasks_.extract(key).mapped());
-        if (after && !same) tasks_[key] = scheduler_.add(std::make_shared<claim_task>(*this, key), urgency::background);
+        if (after && !same) {
+            tasks_[key] = scheduler_.add(std::make_shared<claim_task>(*this, key), urgency::background,
+                                         lane_of(after->runtime_key()));
+        }
 
         // The first waiter's step fills every free slot.
         const bool left = before && before->live() && (!same || !after->live());

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <sandboxclaim/engine/caretaker.hpp>
-#include <sandboxclaim/engine/controller.hpp>
 #include <sandboxclaim/engine/identity.hpp>
+#include <sandboxclaim/engine/leadership.hpp>
 #include <sandboxclaim/engine/sandbox_api.hpp>
 
+#include <string>
 #include <utility>
 
 namespace sandboxclaim {
@@ -16,11 +16,10 @@ public:
     engine(ports given, settings chosen)
         : world_(std::move(given), std::move(chosen)),
           store_([this](const auto& key, const auto* before, const auto* after) { on_change(key, before, after); }),
-          watches_(world_, store_, [this] { on_ready(); }),
+          watches_(world_, store_, [this] { on_watches(); }),
           scheduler_(world_, store_, watches_),
           slots_(store_),
-          controller_(world_, scheduler_, slots_),
-          caretaker_(world_, scheduler_),
+          leadership_(world_, store_, watches_, scheduler_, slots_),
           api_(world_, scheduler_, slots_, watches_) {}
 
     engine(const engine&) = delete;
@@ -30,38 +29,53 @@ public:
         watches_.start();
         learn_identity(world_, [this] {
             knows_itself_ = true;
-            on_ready();
+            leadership_.start();
+            on_watches();
         });
     }
 
-    /// True from the end of the first lists until `shut_down`. Calls that come earlier wait.
-    bool ready() const { return watches_.ready() && knows_itself_ && !stopped_; }
+    /// From the end of the first lists until `shut_down`, except while a watch is stale. Calls that come before the
+    /// first lists end wait.
+    bool ready() const { return serving_ && watches_.in_step() && !stopping_; }
+    /// What keeps it from being ready.
+    std::string holdup() const { return stopping_ ? "the daemon is stopping" : watches_.holdup(); }
+    /// Whether it runs the controller. Without an election it always does.
+    bool leads() const { return leadership_.leads(); }
 
     /// Answers once, and never inside this call. Dropping the result means that the caller hung up.
     [[nodiscard]] subscription call(const api_request& request, sandbox_api::reply_handler on_reply) {
         return api_.call(request, std::move(on_reply));
     }
 
-    /// Starts nothing new, and answers waiting and later calls with 503.
+    /// Starts nothing new, answers waiting and later calls with 503, and gives up the Lease.
     void shut_down() {
-        stopped_ = true;
-        scheduler_.pause();
+        stopping_ = true;
+        scheduler_.allow(urgency::caller_waits, instant::min());
         api_.shut_down();
+        leadership_.resign();
     }
 
+    /// After `shut_down`: another replica can take over at once.
+    bool stopped() const { return leadership_.has_resigned(); }
+
 private:
-    void on_ready() {
-        if (!ready()) return;
+    void on_watches() {
+        leadership_.on_watches();
+        if (serving_ || stopping_ || !knows_itself_ || !watches_.listed()) return;
+        serving_ = true;
         world_.log({log_level::info, "ready"});
-        scheduler_.resume();
+        scheduler_.allow(urgency::caller_waits, never);
+    }
+
+    void on_claim(const sandbox_claim* before, const sandbox_claim* after) {
+        slots_.on_change(before, after);
+        if (!before || after || !before->spec.shared_mount() || leads()) return;
+        store_.mark(ended_record_key(before->runtime_key(), before->spec.session_id, before->spec.handle).name);
     }
 
     void on_change(const object_key& key, const api_object* before, const api_object* after) {
-        if (key.type == resource::claim) {
-            slots_.on_change(as<sandbox_claim>(before), as<sandbox_claim>(after));
-            controller_.on_change(key, as<sandbox_claim>(before), as<sandbox_claim>(after));
-        }
-        caretaker_.on_change(key, before, after);
+        if (key.type == resource::claim) on_claim(as<sandbox_claim>(before), as<sandbox_claim>(after));
+        leadership_.on_change(key, before, after);
         scheduler_.wake_readers(topic::of_object(key));
         for (const api_object* version : {before, after}) {
             for (const std::string& group : topic::groups_of(key.type, version)) scheduler_.wake_readers(group);
@@ -73,11 +87,11 @@ private:
     watch_set watches_;
     scheduler scheduler_;
     admission slots_;
-    controller controller_;
-    caretaker caretaker_;
+    leadership leadership_;
     sandbox_api api_;
     bool knows_itself_ = false;
-    bool stopped_ = false;
+    bool serving_ = false;
+    bool stopping_ = false;
 };
 
 }  // namespace sandboxclaim

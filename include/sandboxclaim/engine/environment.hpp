@@ -39,6 +39,8 @@ public:
     const installation& install() const { return install_; }
     void set_user(std::string user) { install_.user = std::move(user); }
 
+    void set_leads(bool leads) { install_.leads = leads; }
+    void note_outage_ended() { install_.outage_ended_at = now(); }
     cluster_port& cluster() const { return ports_.cluster; }
     clock_port& clock() const { return ports_.clock; }
     volume_port* volume() const { return ports_.volume; }
@@ -67,15 +69,18 @@ public:
     }
 
     /// Sends a request, and sends it again whenever the server asks for that, up to ten times.
-    void send(const cluster_request& request, cluster_port::reply_handler on_reply, int retries_left = 10) {
-        cluster().send(request, guarded([=, this, on_reply = std::move(on_reply)](const cluster_reply& reply) {
+    void send(cluster_request request, cluster_port::reply_handler on_reply, int retries_left = 10) {
+        cluster_request copy = request;
+        cluster().send(std::move(copy), guarded([this, request = std::move(request), on_reply = std::move(on_reply),
+                                                 retries_left](const cluster_reply& reply) {
                            using namespace std::chrono_literals;
                            if (reply.result != outcome::throttled || retries_left == 0) {
                                on_reply(reply);
                                return;
                            }
-                           after(std::clamp<duration>(reply.retry_after, 100ms, 60s),
-                                 [=, this] { send(request, on_reply, retries_left - 1); });
+                           after(
+                               std::clamp<duration>(reply.retry_after, 100ms, 60s),
+                               [this, request, on_reply, retries_left] { send(request, on_reply, retries_left - 1); });
                        }));
     }
 

@@ -22,36 +22,39 @@ class executor {
 public:
     using handler = std::function<void(const action_reply&)>;
 
-    executor(environment& world, const store& objects, watch_set& watches)
+    executor(environment& world, store& objects, watch_set& watches)
         : world_(world), gateway_(world, objects, watches), confirmer_(world, gateway_) {}
 
-    void perform(const action& next, const handler& on_reply) {
-        std::visit([&](const auto& one) { this->perform_one(one, on_reply); }, next);
+    /// A write does not leave after `not_after`.
+    void perform(action next, lane_id lane, instant not_after, const handler& on_reply) {
+        if (auto* request = std::get_if<cluster_request>(&next)) {
+            request->not_after = not_after;
+            send(std::move(*request), on_reply);
+        } else if (const auto* read = std::get_if<confirm>(&next)) {
+            confirmer_.read(lane, read->key, [on_reply](const cluster_reply& reply) { on_reply({reply}); });
+        } else if (const auto* query = std::get_if<session_query>(&next)) {
+            world_.sessions()->is_gone(*query, world_.guarded([on_reply](bool gone) { on_reply({{}, {}, gone}); }));
+        } else {
+            run_job(std::get<volume_request>(std::move(next)), on_reply);
+        }
     }
 
 private:
-    void perform_one(const cluster_request& request, const handler& on_reply) {
-        gateway_.write(request, [this, key = request.key, on_reply](const cluster_reply& reply) {
+    void send(cluster_request request, const handler& on_reply) {
+        gateway::handler then = [this, key = request.key, on_reply](const cluster_reply& reply) {
             const bool routine = reply.result == outcome::conflict || reply.result == outcome::already_exists ||
                                  reply.result == outcome::not_found;
             if (reply.result != outcome::ok) {
                 world_.log({routine ? log_level::debug : log_level::warning,
-                            "write failed",
+                            "request failed",
                             {{"object", to_string(key)}, {"cause", reply.message}}});
             }
-            on_reply({reply});
-        });
+            on_reply({reply, {}, false, world_.now()});
+        };
+        gateway_.write(std::move(request), std::move(then));
     }
 
-    void perform_one(const confirm& read, const handler& on_reply) {
-        confirmer_.read(read.key, [on_reply](const cluster_reply& reply) { on_reply({reply}); });
-    }
-
-    void perform_one(const session_query& query, const handler& on_reply) {
-        world_.sessions()->is_gone(query, world_.guarded([on_reply](bool gone) { on_reply({{}, {}, gone}); }));
-    }
-
-    void perform_one(const volume_request& request, const handler& on_reply) {
+    void run_job(volume_request request, const handler& on_reply) {
         const std::uint64_t id = ++last_job_;
         const auto finish = [this, id, on_reply, namespace_ = request.volume.namespace_](const volume_reply& reply) {
             const auto deadline = deadlines_.extract(id);
@@ -69,7 +72,7 @@ private:
         deadlines_[id] = world_.clock().call_at(world_.now() + limit, [finish, limit] {
             finish({volume_outcome::overdue, "the content volume has not answered in " + format_go_duration(limit)});
         });
-        world_.volume()->perform(request, world_.guarded(finish));
+        world_.volume()->perform(std::move(request), world_.guarded(finish));
     }
 
     environment& world_;

@@ -12,12 +12,13 @@ class gateway {
 public:
     using handler = cluster_port::reply_handler;
 
-    gateway(environment& world, const store& objects, watch_set& watches)
+    gateway(environment& world, store& objects, watch_set& watches)
         : world_(world), store_(objects), watches_(watches) {}
 
     /// After a conflict the object is read again, and `body` is what was found. Removing what is gone is `ok`.
-    void write(const cluster_request& request, const handler& on_reply) {
-        send(request, [this, key = request.key, removal = request.action == verb::remove, on_reply](const auto& reply) {
+    void write(cluster_request request, handler on_reply) {
+        handler then = [this, key = request.key, removal = request.action == verb::remove,
+                        on_reply = std::move(on_reply)](const auto& reply) {
             const bool outdated = reply.result == outcome::conflict || reply.result == outcome::already_exists;
             if (removal && reply.result == outcome::not_found) {
                 on_reply({.result = outcome::ok});
@@ -28,7 +29,8 @@ public:
             } else {
                 on_reply(reply);
             }
-        });
+        };
+        send(std::move(request), std::move(then));
     }
 
     /// Reads an object or a collection. Finding nothing is `ok`, with no body.
@@ -40,7 +42,7 @@ public:
             return;
         }
         list_all(world_, {verb::list, key}, [this, key, on_reply](const cluster_reply& reply, const listing& found) {
-            if (mirror* cache = watches_.mirror_of(key)) {
+            if (watcher* cache = watches_.watcher_of(key)) {
                 for (const object_ptr& object : found.objects) cache->on_reply(object);
             }
             // A kind that we cannot list has nothing that a later look would find.
@@ -50,22 +52,27 @@ public:
     }
 
 private:
-    void send(const cluster_request& request, handler on_reply) {
+    void send(cluster_request request, handler on_reply) {
         // Only the object that we knew of can be declared gone: another may take its name while we wait.
         const api_object* known = store_.find(request.key);
-        world_.send(request, [this, action = request.action, key = request.key, uid = known ? known->metadata.uid : "",
-                              on_reply = std::move(on_reply)](const cluster_reply& reply) {
-            if (mirror* cache = watches_.mirror_of(key)) absorb(*cache, action, key, uid, reply);
+        handler then = [this, action = request.action, key = request.key, uid = known ? known->metadata.uid : "",
+                        on_reply = std::move(on_reply)](const cluster_reply& reply) {
+            if (watcher* cache = watches_.watcher_of(key)) absorb(*cache, action, key, uid, reply);
             on_reply(reply);
-        });
+        };
+        world_.send(std::move(request), std::move(then));
     }
 
-    static void absorb(mirror& cache, verb action, const object_key& key, const std::string& uid,
-                       const cluster_reply& reply) {
+    void absorb(watcher& cache, verb action, const object_key& key, const std::string& uid,
+                const cluster_reply& reply) {
         if (action == verb::list) return;
         if (reply.result == outcome::not_found) cache.on_gone(key, uid);
         if (reply.result != outcome::ok) return;
         const object_ptr object = decode_object(key.type, reply.body);
+        if (action == verb::create && key.type == resource::claim &&
+            as<sandbox_claim>(object.get())->spec.needs_proof()) {
+            store_.mark(object->metadata.uid);
+        }
         const bool lingers = object->deleting() && !object->metadata.finalizers.empty();
         // The write that takes the last finalizer off deletes the object.
         if (!lingers && (action == verb::remove || (action == verb::patch && object->deleting()))) {
@@ -76,7 +83,7 @@ private:
     }
 
     environment& world_;
-    const store& store_;
+    store& store_;
     watch_set& watches_;
 };
 

@@ -52,12 +52,17 @@ public:
         if (!is_older(version_, version_of(key_of(*object)))) store_.erase(key_of(*object));
     }
 
-    void on_reply(const object_ptr& object) {
-        // If the watch is past this version, the store has it or knows better.
-        if (is_older(version_, object->metadata.resource_version) &&
-            contains_all(object->metadata.labels, required_labels())) {
-            put_if_newer(object);
-        }
+    /// Returns whether the watch has yet to show this version. Otherwise the store has it, or knows better.
+    bool on_reply(const object_ptr& object) {
+        const bool ahead = is_older(version_, object->metadata.resource_version) &&
+                           contains_all(object->metadata.labels, required_labels());
+        if (ahead) put_if_newer(object);
+        return ahead;
+    }
+
+    /// For a collection that can no longer be read.
+    void clear() {
+        for (const object_key& key : store_.keys_in(collection_)) store_.erase(key);
     }
 
     /// The server has said that the object with this UID no longer exists.

@@ -6,6 +6,7 @@
 #include <sandboxclaim/machine/release.hpp>
 #include <sandboxclaim/machine/sweep.hpp>
 #include <sandboxclaim/machine/sync.hpp>
+#include <sandboxclaim/machine/touch.hpp>
 #include <sandboxclaim/machine/versions.hpp>
 #include <sandboxclaim/policy/storage.hpp>
 #include <sandboxclaim/render/network.hpp>
@@ -35,12 +36,22 @@ inline void observe_runtime(view& objects, const installation& install, const ob
     seen.workspace = observe_workspace(objects, runtime.namespace_);
 }
 
-inline provenance observe_provenance(view& objects, const installation& install) {
+inline std::vector<bound_policy> observe_policies(view& objects) {
     std::vector<bound_policy> policies;
     for (const auto* policy : objects.group<k8s::admission_policy>(topic::claim_policies())) {
         policies.push_back({policy, objects.group<k8s::policy_binding>(topic::bindings(policy->metadata.name))});
     }
-    return provenance_of(policies, install);
+    return policies;
+}
+
+inline void observe_provenance(view& objects, claim_observation& seen) {
+    const std::vector<bound_policy> policies = observe_policies(objects);
+    seen.proof = provenance_of(policies, *seen.install);
+    if (objects.unnoted().is_marked(seen.claim->metadata.uid)) return;
+    for (const auto& [policy, bindings] : policies) {
+        seen.proof_basis.push_back(policy->key_as(resource::admission_policy));
+        for (const auto* binding : bindings) seen.proof_basis.push_back(binding->key_as(resource::policy_binding));
+    }
 }
 
 inline const ended_record* observe_ended(view& objects, const object_key& runtime, const std::string& session,
@@ -57,6 +68,7 @@ inline void observe_neighbours(view& objects, claim_observation& seen) {
         std::ranges::copy(objects.group<sandbox_claim>(name), std::back_inserter(into));
     };
     if (claim.spec.configured_mount()) {
+        seen.registries = objects.group<tool_registry>(topic::registries(namespace_));
         add(seen.overlapping, topic::mounts_below(namespace_, directory));
         for (const std::string_view above : ancestors_of(directory))
             add(seen.overlapping, topic::mounts(namespace_, above));
@@ -64,7 +76,10 @@ inline void observe_neighbours(view& objects, claim_observation& seen) {
     if (seen.objects.deployment) return;
     std::ranges::copy_if(seen.overlapping, std::back_inserter(seen.settling), &sandbox_claim::settling);
     add(seen.settling, topic::settling(namespace_, directory));
-    if (!claim.spec.target_path.empty()) add(seen.settling, topic::settling(namespace_, claim.spec.target_path));
+    if (claim.spec.target_path.empty()) return;
+    add(seen.settling, topic::settling(namespace_, claim.spec.target_path));
+    if (!claim.ever_bound())
+        seen.released = objects.unnoted().group<sandbox_claim>(topic::released(namespace_, claim.spec.target_path));
 }
 
 inline sandbox_objects observe_sandbox(view& objects, const sandbox_claim& claim) {
@@ -116,7 +131,7 @@ inline claim_observation observe(view& objects, const installation& install, con
     seen.objects = detail::observe_sandbox(objects, claim);
     seen.ended = detail::observe_ended(objects, claim.runtime_key(), claim.spec.session_id, claim.spec.handle);
     seen.admitted = slots.has_slot(claim);
-    if (!seen.admitted) {
+    if (!seen.admitted || !claim.ever_bound()) {
         seen.session = slots.by_precedence(
             objects.group<sandbox_claim>(topic::session(claim.runtime_key(), claim.spec.session_id)));
     }
@@ -126,8 +141,7 @@ inline claim_observation observe(view& objects, const installation& install, con
     if (seen.workspace) seen.content_volume = objects.find(content_volume_key(*seen.workspace));
     detail::observe_network(objects, seen);
     if (!claim.spec.needs_proof()) return seen;
-    if (!holds(claim.status.conditions, condition_type::provenance))
-        seen.proof = detail::observe_provenance(objects, install);
+    if (!holds(claim.status.conditions, condition_type::provenance)) detail::observe_provenance(objects, seen);
     detail::observe_neighbours(objects, seen);
     return seen;
 }
@@ -140,13 +154,19 @@ inline call_observation observe(view& objects, const installation& install, cons
     if (seen.runtime) seen.runtimes_alike = objects.unnoted().group_size(topic::runtimes_like(*seen.runtime));
     seen.claim = claim_for_handle(seen.session, call.handle);
     if (!seen.claim) seen.ended = detail::observe_ended(objects, runtime, call.session_id, call.handle);
+    if (!seen.claim && !seen.ended && !install.leads) {
+        object_key record = ended_record_key(runtime, call.session_id, call.handle);
+        if (objects.unnoted().is_marked(record.name)) seen.awaited_record = std::move(record);
+    }
     if (!seen.claim || (seen.claim->spec.needs_proof() && !seen.claim->written_by_operator())) {
-        seen.proof = detail::observe_provenance(objects, install);
+        seen.proof = provenance_of(detail::observe_policies(objects), install);
     }
     if (seen.claim && seen.claim->is(claim_phase::bound)) {
         seen.offered = objects.find<sandbox_class>(seen.claim->class_key());
         seen.objects = detail::observe_sandbox(objects, *seen.claim);
     }
+    if (!call.declaration.mounts.empty())
+        seen.registries = objects.group<tool_registry>(topic::registries(runtime.namespace_));
     if (const std::string& replaced = call.declaration.replaces_session; !replaced.empty()) {
         seen.replaced = claim_for_handle(
             slots.by_precedence(objects.group<sandbox_claim>(topic::session(runtime, replaced))), call.handle);

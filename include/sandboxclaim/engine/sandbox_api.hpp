@@ -2,6 +2,7 @@
 
 #include <sandboxclaim/engine/authenticator.hpp>
 #include <sandboxclaim/engine/observe.hpp>
+#include <sandboxclaim/engine/occupancy.hpp>
 #include <sandboxclaim/engine/scheduler.hpp>
 
 #include <chrono>
@@ -24,31 +25,43 @@ public:
     using reply_handler = std::function<void(api_reply)>;
 
     sandbox_api(environment& world, scheduler& tasks, const admission& slots, const watch_set& watches)
-        : world_(world), scheduler_(tasks), slots_(slots), watches_(watches), authenticator_(world) {}
+        : world_(world),
+          scheduler_(tasks),
+          slots_(slots),
+          watches_(watches),
+          authenticator_(world),
+          occupancy_(world.install().chosen) {}
 
     subscription call(const api_request& request, reply_handler on_reply) {
         const std::uint64_t id = ++last_id_;
-        const auto parsed = parse_call(request);
+        auto parsed = parse_call(request);
         const auto open = std::make_shared<exchange>(*this, id, std::move(on_reply));
         open_[id] = open;
         open->refuse_at(world_.now() + time_for(parsed), {});
-
         const bool unrouted = !parsed && (parsed.error().why == reason::unknown_route ||
                                           parsed.error().why == reason::method_not_allowed);
         if (closed_ || unrouted) {
             open->refuse_at(world_.now(), closed_ ? stopping() : parsed.error());
         } else if (request.path.starts_with(versions_root)) {
-            open->begin_with_ticket(request.ticket, parsed);
+            open->begin_with_ticket(request.ticket, std::move(parsed));
         } else {
-            authenticator_.identify(request.authorization, [weak = std::weak_ptr(open), parsed,
-                                                            token = request.delegation](const auto& caller) {
-                if (const auto still_open = weak.lock()) still_open->begin(caller, parsed, token);
-            });
+            authenticator_.identify(request.authorization, request.peer,
+                                    [weak = std::weak_ptr(open), parsed = std::move(parsed),
+                                     token = request.delegation.substr(0, max_token_bytes + 1)](const auto& caller) {
+                                        if (const auto still_open = weak.lock())
+                                            still_open->begin(caller, parsed, token);
+                                    });
         }
         return {nullptr, [weak = std::weak_ptr(open)](void*) {
                     if (const auto still_open = weak.lock()) still_open->hang_up();
                 }};
     }
+
+    sandbox_api(const sandbox_api&) = delete;
+    sandbox_api& operator=(const sandbox_api&) = delete;
+
+    /// The scheduler outlives this, and must not hold the last of an exchange.
+    ~sandbox_api() { scheduler_.remove_all(urgency::caller_waits); }
 
     /// Claims stay as they are, so that a caller who tries again keeps its place.
     void shut_down() {
@@ -83,6 +96,7 @@ private:
         }
 
         void begin(const result<service_account>& caller, const result<api_call>& parsed, const std::string& token) {
+            if (caller) lane_ = hash_of(caller->namespace_ + "/" + caller->name);
             if (!admits(caller ? result<std::string>(caller->namespace_) : caller.error(), parsed)) return;
             const auto* acquire = std::get_if<acquire_call>(&*parsed);
             crypto_port* crypto = api_.world_.crypto();
@@ -95,6 +109,12 @@ private:
                 start(*caller, *parsed, nobody);
                 return;
             }
+            if (token.size() > max_token_bytes) {
+                start(*caller, *parsed,
+                      refusal{reason::invalid_delegation,
+                              fmt::format("the delegation token is over {} bytes", max_token_bytes)});
+                return;
+            }
             crypto->verify(token, [weak = weak_from_this(), caller = *caller, call = *parsed](const auto& payload) {
                 const auto self = weak.lock();
                 if (!self) return;
@@ -105,7 +125,8 @@ private:
             });
         }
 
-        void begin_with_ticket(std::string_view ticket, const result<api_call>& parsed) {
+        /// Anyone can make a ticket up, so they all share a lane.
+        void begin_with_ticket(std::string_view ticket, result<api_call> parsed) {
             const std::string namespace_(detail::take(ticket, ticket.find('/')));
             const bool sound = is_dns_label(namespace_) && !detail::take(ticket, 1).empty() && api_.world_.crypto();
             const refusal unsound{reason::unauthenticated,
@@ -113,8 +134,8 @@ private:
             if (!admits(sound ? result<std::string>(namespace_) : unsound, parsed)) return;
             machine_.emplace<versions_machine>(
                 object_key{resource::version_request, namespace_, api_.world_.crypto()->sha256(ticket)},
-                std::get<versions_call>(*parsed));
-            task_ = api_.scheduler_.add(shared_from_this(), urgency::caller_waits);
+                std::get<versions_call>(std::move(*parsed)));
+            task_ = api_.scheduler_.add(shared_from_this(), urgency::caller_waits, lane_);
         }
 
         /// An acquire stops waiting; any other call goes on to its end.
@@ -139,11 +160,15 @@ private:
 
         void record(const action& done, const action_reply& reply) override {
             last_failure_ = reply.result == outcome::ok ? "" : reply.message;
+            if (reply.result == outcome::throttled && std::holds_alternative<confirm>(done)) {
+                refuse_at(api_.world_.now(), refusal{reason::too_many_requests, reply.message});
+            }
             with_machine([&](auto& machine) { machine.record(done, reply); });
         }
 
         void finish(const api_reply& reply) override {
             timer_.reset();
+            place_.reset();
             api_.scheduler_.remove(task_);
             api_.waiters_.erase({handle_, id_});
             api_.open_.erase(id_);
@@ -151,13 +176,18 @@ private:
         }
 
     private:
-        /// Refuses the call unless its caller is known, in a namespace that we serve, and it is well formed.
+        /// Refuses the call unless its caller is known, in a namespace that we serve and within its limits, and it
+        /// is well formed.
         bool admits(const result<std::string>& namespace_, const result<api_call>& parsed) {
             verdict refused;
             if (!namespace_ || !parsed) {
                 refused = namespace_ ? parsed.error() : namespace_.error();
             } else if (!api_.world_.install().chosen.watches(*namespace_)) {
                 refused = refusal{reason::wrong_caller, "this daemon does not serve namespace " + *namespace_};
+            } else if (auto place = api_.occupancy_.enter(lane_, std::holds_alternative<acquire_call>(*parsed))) {
+                place_ = std::move(*place);
+            } else {
+                refused = place.error();
             }
             if (refused) refuse_at(api_.world_.now(), refused);
             return !refused;
@@ -176,7 +206,7 @@ private:
             } else {
                 machine_.emplace<release_machine>(caller, std::get<release_call>(call));
             }
-            task_ = api_.scheduler_.add(shared_from_this(), urgency::caller_waits);
+            task_ = api_.scheduler_.add(shared_from_this(), urgency::caller_waits, lane_);
         }
 
         bool waits_alone() const {
@@ -207,7 +237,7 @@ private:
         }
 
         refusal overdue() const {
-            if (task_ != 0 && !api_.watches_.ready()) return {reason::unavailable, api_.watches_.holdup()};
+            if (task_ != 0 && !api_.watches_.listed()) return {reason::unavailable, api_.watches_.holdup()};
             return {reason::unavailable, "the API server has not carried out the call" +
                                              (last_failure_.empty() ? "" : ": " + last_failure_)};
         }
@@ -219,6 +249,8 @@ private:
         std::variant<std::monostate, acquire_machine, touch_machine, sync_machine, release_machine, versions_machine>
             machine_;
         subscription timer_;
+        subscription place_;
+        lane_id lane_ = 0;
         task_id task_ = 0;
         /// What an acquire waits for.
         std::string handle_;
@@ -231,6 +263,7 @@ private:
     const admission& slots_;
     const watch_set& watches_;
     authenticator authenticator_;
+    occupancy occupancy_;
     std::map<std::uint64_t, std::shared_ptr<exchange>> open_;
     /// Each acquire, with what it waits for.
     std::set<std::pair<std::string, std::uint64_t>> waiters_;

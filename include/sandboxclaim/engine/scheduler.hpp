@@ -5,9 +5,10 @@
 #include <sandboxclaim/engine/view.hpp>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstddef>
-#include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -28,28 +29,40 @@ public:
     virtual void finish(const api_reply& /*reply*/) {}
 };
 
-enum class urgency : std::uint8_t { caller_waits, background };
+/// In falling order. Only the election is vital, and only the leader works in the background.
+enum class urgency : std::uint8_t { vital, caller_waits, background };
 
 /// Steps each task when something that it read changes or its time comes, and runs the plan that it makes.
 class scheduler {
 public:
-    scheduler(environment& world, const store& objects, watch_set& watches)
+    scheduler(environment& world, store& objects, watch_set& watches)
         : world_(world), store_(objects), executor_(world, objects, watches), recorder_(world) {}
 
-    /// No task is stepped before this.
-    void resume() {
-        running_ = true;
+    /// Tasks of this urgency take no step and begin no action from `until` on. At first only vital ones run.
+    void allow(urgency level, instant until) {
+        tier_of(level).allowed_until = until;
         drain_soon();
     }
 
-    /// Plans that have begun go on to their end.
-    void pause() { running_ = false; }
+    /// Runs `callback` once no request of this urgency is in flight, which may be inside this call.
+    void when_idle(urgency level, std::function<void()> callback) {
+        tier_of(level).on_idle = std::move(callback);
+        count_requests(level, 0);
+    }
 
-    task_id add(std::shared_ptr<task> work, urgency level) {
+    task_id add(std::shared_ptr<task> work, urgency level, lane_id lane = 0) {
         const task_id id = ++last_id_;
-        slots_.emplace(id, slot{.work = std::move(work), .level = level});
+        slots_.emplace(id, slot{.work = std::move(work), .level = level, .lane = lane});
         wake(id);
         return id;
+    }
+
+    void remove_all(urgency level) {
+        std::vector<task_id> chosen;
+        for (const auto& [id, state] : slots_) {
+            if (state.level == level) chosen.push_back(id);
+        }
+        for (const task_id id : chosen) remove(id);
     }
 
     /// An action in flight is still awaited, so that its lock holds until the store shows what it did.
@@ -65,7 +78,7 @@ public:
         const auto found = slots_.find(id);
         // A task that is acting is stepped again when its plan ends.
         if (found == slots_.end() || found->second.acting || std::exchange(found->second.queued, true)) return;
-        (found->second.level == urgency::caller_waits ? urgent_ : background_).push_back(id);
+        tier_of(found->second.level).queue.push(found->second.lane, id);
         drain_soon();
     }
 
@@ -74,14 +87,13 @@ public:
     }
 
 private:
-    /// Fewer than the daemon has connections, so that a caller's write never queues behind reconciles.
-    static constexpr int most_background_writes = 24;
     /// Then the event loop gets a turn.
     static constexpr int most_steps_at_once = 256;
 
     struct slot {
         std::shared_ptr<task> work{};
         urgency level{};
+        lane_id lane{};
         std::vector<topic_hash> topics{};
         subscription timer{};
         instant timer_at = never;
@@ -92,18 +104,39 @@ private:
         bool acting{};
     };
 
-    bool has_work() const {
-        return running_ && (!urgent_.empty() || (!background_.empty() && background_writes_ < most_background_writes));
+    struct tier {
+        /// Together fewer than the daemon has connections, so that requests wait here, where the wait is fair.
+        int most_requests{};
+        instant allowed_until = instant::min();
+        int requests{};
+        fair_queue<task_id> queue{};
+        std::function<void()> on_idle{};
+    };
+
+    tier& tier_of(urgency level) { return tiers_.at(static_cast<std::size_t>(level)); }
+
+    /// The most urgent that has a task to step, or null.
+    tier* next_tier() {
+        auto* found = std::ranges::find_if(tiers_, [this](const tier& one) {
+            return !one.queue.empty() && one.requests < one.most_requests && world_.now() < one.allowed_until;
+        });
+        return found == tiers_.end() ? nullptr : found;
+    }
+
+    void count_requests(urgency level, int change) {
+        tier& counted = tier_of(level);
+        counted.requests += change;
+        if (counted.requests == 0 && counted.on_idle) std::exchange(counted.on_idle, nullptr)();
     }
 
     void drain_soon() {
-        if (draining_ || !has_work()) return;
+        if (draining_ || !next_tier()) return;
         draining_ = true;
         world_.after({}, [this] {
-            for (int steps = 0; steps < most_steps_at_once && has_work(); ++steps) {
-                std::deque<task_id>& queue = urgent_.empty() ? background_ : urgent_;
-                const task_id id = queue.front();
-                queue.pop_front();
+            for (int steps = 0; steps < most_steps_at_once; ++steps) {
+                tier* next = next_tier();
+                if (!next) break;
+                const task_id id = next->queue.pop();
                 if (const auto found = slots_.find(id); found != slots_.end()) step(id, found->second);
             }
             draining_ = false;
@@ -122,6 +155,7 @@ private:
         if (next.actions.empty()) {
             state.rounds = state.failures = 0;
             set_timer(id, state, next.wake_at);
+            publish(next);
             conclude(id, next);
             return;
         }
@@ -138,18 +172,20 @@ private:
 
     void perform(task_id id, const std::shared_ptr<const plan>& running, std::size_t index) {
         const action& next = running->actions[index];
-        const int weight =
-            slots_.at(id).level == urgency::background && std::holds_alternative<cluster_request>(next) ? 1 : 0;
-        background_writes_ += weight;
-        executor_.perform(next, [this, id, running, index, weight](const action_reply& reply) {
-            background_writes_ -= weight;
+        const slot& state = slots_.at(id);
+        const urgency level = state.level;
+        const int weight = std::holds_alternative<cluster_request>(next) ? 1 : 0;
+        count_requests(level, weight);
+        executor_.perform(next, state.lane, tier_of(level).allowed_until, [=, this](const action_reply& reply) {
             const std::shared_ptr<task> work = slots_.at(id).work;
             if (work) work->record(running->actions[index], reply);
-            if (work && reply.result == outcome::ok && index + 1 < running->actions.size()) {
+            const bool more = reply.result == outcome::ok && index + 1 < running->actions.size();
+            if (more && work && world_.now() < tier_of(level).allowed_until) {
                 perform(id, running, index + 1);
             } else {
-                end_plan(id, *running, reply.result);
+                end_plan(id, *running, more ? outcome::unavailable : reply.result);
             }
+            count_requests(level, -weight);
             drain_soon();
         });
     }
@@ -157,6 +193,7 @@ private:
     void end_plan(task_id id, const plan& ended, outcome last) {
         slot& state = slots_.at(id);
         state.acting = false;
+        if (last == outcome::ok) publish(ended);
         if (!state.work) {
             slots_.erase(id);
         } else {
@@ -184,8 +221,11 @@ private:
         set_timer(id, state, std::min(now + backoff(excess, 100ms, 10s), ended.wake_at > now ? ended.wake_at : never));
     }
 
-    void conclude(task_id id, const plan& done) {
+    void publish(const plan& done) {
         for (const notice& told : done.notices) recorder_.publish(told);
+    }
+
+    void conclude(task_id id, const plan& done) {
         if (!done.reply) return;
         const std::shared_ptr<task> work = slots_.at(id).work;
         remove(id);
@@ -208,13 +248,10 @@ private:
     recorder recorder_;
     readership readers_;
     std::unordered_map<task_id, slot> slots_;
-    std::deque<task_id> urgent_;
-    std::deque<task_id> background_;
+    std::array<tier, 3> tiers_{{{1, never}, {24}, {24}}};
     /// Each lock that is held, with the tasks that wait for it.
     std::map<std::string, std::vector<task_id>> locks_;
     task_id last_id_ = 0;
-    int background_writes_ = 0;
-    bool running_ = false;
     bool draining_ = false;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/engine/recent.hpp>
 #include <sandboxclaim/engine/topics.hpp>
 
 #include <functional>
@@ -53,6 +54,22 @@ public:
         return keys;
     }
 
+    bool has_any_in(const object_key& collection) const {
+        const auto first = objects_.lower_bound(collection);
+        return first != objects_.end() && first->first.type == collection.type &&
+               first->first.namespace_ == collection.namespace_;
+    }
+
+    template <class Visitor>
+    void for_each(Visitor visit) const {
+        for (const auto& [key, object] : objects_) visit(key, *object);
+    }
+
+    /// What no object says: the UID of a claim that we created, or the name of a record that should have come. Only
+    /// the latest marks are kept, so a lack of one must cost no more than a read.
+    void mark(const std::string& name) { marks_.put(name, true, never, {}); }
+    bool is_marked(const std::string& name) const { return marks_.find(name, {}) != nullptr; }
+
     void put(const object_key& key, const object_ptr& after) {
         changed(key, std::exchange(objects_[key], after).get(), after.get());
     }
@@ -78,6 +95,7 @@ private:
 
     std::map<object_key, object_ptr> objects_;
     std::unordered_map<std::string, std::set<const api_object*, by_name>> groups_;
+    recent<bool> marks_{1024};
     listener on_change_;
 };
 

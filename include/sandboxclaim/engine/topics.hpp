@@ -51,6 +51,15 @@ inline std::string settling(std::string_view namespace_, std::string_view path) 
     return fmt::format("settling/{}/{}", namespace_, path);
 }
 
+/// Claims with this target that have been released, and are still in their grace.
+inline std::string released(std::string_view namespace_, std::string_view target) {
+    return fmt::format("released/{}/{}", namespace_, target);
+}
+
+inline std::string registries(std::string_view namespace_) {
+    return fmt::format("registries/{}", namespace_);
+}
+
 inline std::string ended_records(std::string_view namespace_) {
     return fmt::format("ended/{}", namespace_);
 }
@@ -73,9 +82,10 @@ inline std::vector<std::string> groups_of(const sandbox_claim& claim) {
     if (claim.spec.configured_mount()) {
         for (const std::string_view above : ancestors_of(directory)) groups.push_back(mounts_below(namespace_, above));
     }
+    const std::string& target = claim.spec.target_path;
+    if (claim.live() && claim.status.release_at && !target.empty()) groups.push_back(released(namespace_, target));
     if (!claim.settling()) return groups;
     groups.push_back(settling(namespace_, directory));
-    const std::string& target = claim.spec.target_path;
     if (!target.empty() && target != directory) groups.push_back(settling(namespace_, target));
     return groups;
 }
@@ -92,6 +102,7 @@ inline std::vector<std::string> groups_of(resource type, const api_object* objec
         }
         case resource::workspace: return {owners(as<team_workspace>(object)->spec.namespace_.name)};
         case resource::runtime: return {runtimes_like(*as<agent_runtime>(object))};
+        case resource::registry: return {registries(namespace_)};
         case resource::ended_record: return {ended_records(namespace_)};
         case resource::policy_binding: return {bindings(as<k8s::policy_binding>(object)->spec.policy_name)};
         case resource::admission_policy:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/engine/fair_queue.hpp>
 #include <sandboxclaim/engine/store.hpp>
 
 #include <algorithm>
@@ -20,6 +21,10 @@ using topic_hash = std::size_t;
 
 inline topic_hash hash_of(const std::string& name) {
     return std::hash<std::string>()(name);
+}
+
+inline lane_id lane_of(const object_key& runtime) {
+    return hash_of(topic::of_object(runtime));
 }
 
 /// Reads the store for one step of a task, and notes every topic that was read, found or not.

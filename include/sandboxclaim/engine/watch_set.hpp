@@ -2,9 +2,12 @@
 
 #include <sandboxclaim/engine/watcher.hpp>
 
+#include <algorithm>
 #include <array>
+#include <chrono>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,7 +17,9 @@ namespace sandboxclaim {
 /// One watcher for each kind, or for each kind in each watched namespace.
 class watch_set {
 public:
-    watch_set(environment& world, store& objects, std::function<void()> on_ready) : on_ready_(std::move(on_ready)) {
+    /// `on_news` runs when `listed`, `in_step` or `current` may have changed.
+    watch_set(environment& world, store& objects, std::function<void()> on_news)
+        : world_(world), store_(objects), on_news_(std::move(on_news)) {
         static constexpr auto watched = std::to_array<resource>(
             {resource::claim, resource::sandbox_class, resource::cluster_sandbox_class, resource::runtime,
              resource::registry, resource::workspace, resource::deployment, resource::pod, resource::service,
@@ -24,42 +29,83 @@ public:
         const std::vector<std::string>& chosen = world.install().chosen.watch_namespaces;
         for (const resource type : watched) {
             for (const std::string& namespace_ : info_of(type).namespaced && !chosen.empty() ? chosen : everywhere) {
-                const object_key collection{type, namespace_};
-                watchers_.try_emplace(collection, world, objects, collection, [this] {
-                    if (++listed_ == watchers_.size()) on_ready_();
-                });
+                make({type, namespace_});
             }
         }
     }
 
+    /// With an election, the claims wait for its first round: its winner would have to list them again.
     void start() {
-        for (auto& [collection, one] : watchers_) one.start();
+        for (auto& [collection, one] : watchers_) {
+            if (collection.type != resource::claim) one.list();
+        }
+        if (!world_.install().chosen.election) list_claims();
     }
 
-    /// Whether every first list has ended.
-    bool ready() const { return listed_ == watchers_.size(); }
+    void add(const object_key& collection) { make(collection).list(); }
 
-    /// What the first lists are waiting for.
+    void start_claims() {
+        if (!claims_started_) list_claims();
+    }
+
+    /// `current` is false until they have been listed anew.
+    void list_claims() {
+        claims_started_ = true;
+        for (auto& [collection, one] : watchers_) {
+            if (collection.type == resource::claim) one.list();
+        }
+    }
+
+    /// Every first list has ended.
+    bool listed() const { return std::ranges::all_of(watchers_, &watcher::listed, second); }
+    /// No watch is known to be broken.
+    bool in_step() const { return !stale_since_; }
+    /// Both, and no list is under way.
+    bool current() const { return std::ranges::all_of(watchers_, &watcher::current, second); }
+
+    /// What the watches are waiting for.
     std::string holdup() const {
         for (const auto& [collection, one] : watchers_) {
-            if (one.listed()) continue;
-            return fmt::format("{} has not been listed yet{}{}", to_string(collection),
-                               one.trouble().empty() ? "" : ": ", one.trouble());
+            if (!one.stale()) continue;
+            return fmt::format("{} {}: {}", to_string(collection),
+                               one.listed() ? "is no longer being watched" : "has not been listed yet", one.trouble());
         }
-        return {};
+        return "the first lists have not ended";
     }
 
     /// Null for an object that is not watched.
-    mirror* mirror_of(const object_key& key) {
+    watcher* watcher_of(const object_key& key) {
         auto found = watchers_.find({key.type});
         if (found == watchers_.end()) found = watchers_.find({key.type, key.namespace_});
-        return found == watchers_.end() ? nullptr : &found->second.cache();
+        return found == watchers_.end() ? nullptr : &found->second;
     }
 
 private:
+    static constexpr auto second = &std::pair<const object_key, watcher>::second;
+    /// A caller who retries gets over a shorter one.
+    static constexpr duration shortest_outage = std::chrono::seconds(5);
+
+    watcher& make(const object_key& collection) {
+        return watchers_.try_emplace(collection, world_, store_, collection, [this] { take_stock(); }).first->second;
+    }
+
+    void take_stock() {
+        const bool stale = std::ranges::any_of(watchers_, &watcher::stale, second);
+        if (stale && !stale_since_) stale_since_ = world_.now();
+        if (!stale && stale_since_) {
+            if (world_.now() - *stale_since_ >= shortest_outage) world_.note_outage_ended();
+            stale_since_.reset();
+            world_.log({log_level::info, "in step with the cluster again"});
+        }
+        on_news_();
+    }
+
+    environment& world_;
+    store& store_;
     std::map<object_key, watcher> watchers_;
-    std::size_t listed_ = 0;
-    std::function<void()> on_ready_;
+    std::function<void()> on_news_;
+    std::optional<instant> stale_since_;
+    bool claims_started_ = false;
 };
 
 }  // namespace sandboxclaim

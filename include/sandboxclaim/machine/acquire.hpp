@@ -1,8 +1,8 @@
 #pragma once
 
+#include <sandboxclaim/machine/dialogue.hpp>
 #include <sandboxclaim/machine/mount_grant.hpp>
 #include <sandboxclaim/machine/phase.hpp>
-#include <sandboxclaim/machine/touch.hpp>
 #include <sandboxclaim/policy/claim_checks.hpp>
 #include <sandboxclaim/policy/declaration.hpp>
 #include <sandboxclaim/policy/delegation.hpp>
@@ -96,13 +96,15 @@ private:
         if (auto refused = declares() ? check_redeclaration(claim, wanted) : std::nullopt) {
             // A declaration that failed before it ever ran does not stand in the way of a better one.
             if (!claim.live() && !claim.ever_bound() && claim.written_by_operator()) return std::nullopt;
-            return talk_.refuse(seen, *refused);
+            return talk_.refuse_by_claims(seen, *refused, {&claim});
         }
         if (!claim.spec.shared_mount()) return std::nullopt;
-        if (claim.metadata.uid == created_uid_ || is_proven(claim, seen.proof)) {
+        if (claim.metadata.uid == created_uid_ || claim.written_by_operator()) {
             inherited_ = claim.spec;
             return std::nullopt;
         }
+        // Our copy of the policy may be old, so the mount passes on only once the controller has made sure.
+        if (claim.live() && is_proven(claim, seen.proof)) return std::nullopt;
         inherited_ = foreign_mount(claim);
         // One that was running before the policy came keeps its session, and passes its mount to nothing.
         if (claim.live() && claim.ever_bound() && !declares()) return std::nullopt;
@@ -139,6 +141,7 @@ private:
         if (!mount || !declares()) return std::nullopt;
         if (auto refused = check_volume_port(spec, *seen.install)) return talk_.refuse(seen, *refused);
         if (auto refused = check_paths(spec)) return talk_.refuse(seen, *refused);
+        if (auto refused = check_clear_of_targets(spec, seen.registries)) return talk_.refuse(seen, *refused);
         if (!directory_) {
             return plan{
                 .actions = {volume_request{
@@ -203,9 +206,9 @@ private:
             return withdrawing(time_out(seen, cause), claim, unwanted);
         }
         if (has_renewed_ || created(claim) || !claim.status.phase) return {};
-        plan next = renewal(claim, now, settings_of(seen.runtime));
-        has_renewed_ = next.actions.empty();
-        return talk_.in_turn(std::move(next), call_.session_id);
+        const claim_status status = renewed(claim.status, now, settings_of(seen.runtime));
+        has_renewed_ = status == claim.status;
+        return has_renewed_ ? plan{} : talk_.use(seen, claim, status);
     }
 
     plan hand_over(const call_observation& seen, instant now) const {
@@ -214,14 +217,11 @@ private:
         // A declaration of scratch, or an edit of the registry meanwhile, must not make it a stranger's claim.
         if (!claim.spec.needs_proof() && !holds(status.conditions, condition_type::declared))
             mark_declared(status, now);
-        plan next;
-        if (status != claim.status) next.actions.emplace_back(status_request(claim, status));
         // Derived again, so that an edited status cannot send the agent elsewhere.
         acquired sandbox{claim.metadata.name, claim.metadata.uid, created(claim),
                          addresses_of(*seen.objects.service, seen.offered->spec)};
         if (const claim_mount* mount = claim.spec.shared_mount()) sandbox.mount = {mount->role, mount->id};
-        next.reply = api_reply{200, json::serialize(encode(sandbox))};
-        return talk_.in_turn(std::move(next), call_.session_id);
+        return answering(talk_.use(seen, claim, status), {200, json::serialize(encode(sandbox))});
     }
 
     plan with_failed_claim(const call_observation& seen, const sandbox_claim& failed, const claim_spec& wanted,
@@ -240,9 +240,16 @@ private:
 
     plan create(const call_observation& seen, const claim_spec& wanted, instant now) const {
         if (call_.must_exist && !inherited_) {
-            return talk_.refuse(seen, {reason::sandbox_ended, fmt::format("session {} has no sandbox for handle {}",
-                                                                          call_.session_id, call_.handle)});
+            // The leader has seen every claim that was ever handed out.
+            std::vector<object_key> basis;
+            if (!seen.install->leads) basis.push_back({resource::claim, talk_.caller_namespace()});
+            return talk_.refuse(seen,
+                                {reason::sandbox_ended, fmt::format("session {} has no sandbox for handle {}",
+                                                                    call_.session_id, call_.handle)},
+                                basis);
         }
+        if (auto reads = seen.awaited_record ? talk_.confirming({*seen.awaited_record}) : std::nullopt)
+            return std::move(*reads);
         const auto next = next_spec(wanted);
         if (auto refused = declares() || inherited_ ? std::nullopt : check_not_ended(wanted, seen))
             return talk_.refuse(seen, *refused);
@@ -250,7 +257,7 @@ private:
         if (over(now)) return time_out(seen, "no claim could be created");
         const claim_spec& spec = *next;
         if (auto refused = check_session_limits(seen.session, spec, seen.runtime->spec.sandbox)) {
-            return talk_.refuse(seen, as_refusal_of_call(*refused));
+            return talk_.refuse_by_claims(seen, as_refusal_of_call(*refused), seen.session);
         }
         if (auto waiting = await_directory(seen, spec, now)) return std::move(*waiting);
 

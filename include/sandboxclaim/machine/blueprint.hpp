@@ -53,7 +53,8 @@ inline verdict ungranted(const claim_observation& seen) {
 }
 
 inline verdict bad_path(const claim_observation& seen) {
-    return check_paths(seen.claim->spec);
+    if (auto refused = check_paths(seen.claim->spec)) return refused;
+    return check_clear_of_targets(seen.claim->spec, seen.registries);
 }
 
 /// One sandbox could swap a directory on the other's path for a link. The claim that came first keeps its mount.

@@ -41,6 +41,21 @@ inline cluster_request write_request(resource type, const object_meta& metadata,
             manifest(type, found ? merged_over(metadata, found->metadata) : metadata, std::move(spec))};
 }
 
+}  // namespace detail
+
+/// The write that makes a namespace's baseline policy what it should be, if one is needed.
+inline std::optional<cluster_request> baseline_request(const std::string& namespace_,
+                                                       const k8s::network_policy* found) {
+    const object_key key = baseline_policy_key(namespace_);
+    const k8s::network_policy_spec spec = render_baseline_policy();
+    if (found && found->spec == spec) return std::nullopt;
+    return detail::write_request(
+        key.type, {.name = key.name, .namespace_ = namespace_, .labels = {{label::managed_by, manager_name}}}, found,
+        encode(spec));
+}
+
+namespace detail {
+
 inline bool has_metadata(const api_object& found, const object_meta& wanted) {
     return contains_all(found.metadata.labels, wanted.labels) &&
            found.metadata.owner_references == wanted.owner_references;
@@ -72,13 +87,9 @@ private:
     }
 
     bool build_baseline() {
-        const object_key key = baseline_policy_key(claim_.metadata.namespace_);
-        const k8s::network_policy_spec spec = render_baseline_policy();
-        if (seen_.baseline && seen_.baseline->spec == spec) return true;
-        write_shared(write_request(
-            key.type, {.name = key.name, .namespace_ = key.namespace_, .labels = {{label::managed_by, manager_name}}},
-            seen_.baseline, encode(spec)));
-        return false;
+        const auto write = baseline_request(claim_.metadata.namespace_, seen_.baseline);
+        if (write) write_shared(*write);
+        return !write;
     }
 
     bool has_prerequisites() {

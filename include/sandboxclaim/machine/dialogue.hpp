@@ -25,7 +25,12 @@ public:
 
     void record(const action& done, const cluster_reply& reply) {
         confirmed_.record(done, reply);
-        if (reply.result != outcome::rejected || !std::holds_alternative<cluster_request>(done)) return;
+        const auto* request = std::get_if<cluster_request>(&done);
+        if (!request) return;
+        if (request->key.type == resource::claim && !reply.body.empty()) {
+            fetched_.push_back(decode<api_object>(reply.body).metadata.uid);
+        }
+        if (reply.result != outcome::rejected) return;
         rejection_ = refusal{is_quota_message(reply.message) ? reason::quota_exceeded : reason::objects_rejected,
                              "the API server refused: " + reply.message};
     }
@@ -55,17 +60,40 @@ public:
         return refuse(seen, {reason::sandbox_ended, named + how});
     }
 
+    std::optional<plan> confirming(const std::vector<object_key>& basis) const { return confirmed_.owed(basis); }
+
     /// Refuses once the API server has confirmed the objects in `basis`.
     plan refuse(const call_observation& seen, const refusal& refused, const std::vector<object_key>& basis = {}) const {
-        if (auto reads = confirmed_.owed(basis)) return std::move(*reads);
+        if (auto reads = confirming(basis)) return std::move(*reads);
         plan next{.reply = to_reply(refused)};
         if (seen.runtime) next.notices.push_back(notice_of(resource::runtime, *seen.runtime, refused));
         return next;
     }
 
-    /// A session's writes go one at a time, so that each call counts the claims of the one before.
+    /// As `refuse`, where the refusal rests on claims that another replica may have just ended.
+    plan refuse_by_claims(const call_observation& seen, const refusal& refused,
+                          const std::vector<const sandbox_claim*>& claims) const {
+        std::vector<object_key> basis;
+        if (seen.install->replicated()) std::ranges::transform(claims, std::back_inserter(basis), &sandbox_claim::key);
+        return refuse(seen, refused, basis);
+    }
+
+    /// A claim that seems to need no write may have been released, renewed or deleted through another replica. This is
+    /// the read that tells, unless the call has had the claim from the API server already.
+    std::optional<cluster_request> second_look(const call_observation& seen, const sandbox_claim& claim) const {
+        if (!seen.install->replicated() || std::ranges::count(fetched_, claim.metadata.uid) > 0) return std::nullopt;
+        return cluster_request{verb::get, claim.key()};
+    }
+
+    /// The plan that records a use of the claim, as `status` has it. It is empty when the use is on record.
+    plan use(const call_observation& seen, const sandbox_claim& claim, const claim_status& status) const {
+        if (status != claim.status) return in_turn({.actions = {status_request(claim, status)}}, claim.spec.session_id);
+        auto read = second_look(seen, claim);
+        return read ? plan{.actions = {std::move(*read)}} : plan{};
+    }
+
     plan in_turn(plan next, const std::string& session) const {
-        if (!next.actions.empty()) next.lock = fmt::format("{}/{}/{}", caller_.namespace_, runtime_, session);
+        if (!next.actions.empty()) next.lock = session_lock(runtime_key(), session);
         return next;
     }
 
@@ -73,8 +101,17 @@ private:
     service_account caller_;
     std::string runtime_;
     confirmations confirmed_;
+    /// The UIDs of the claims that replies have held.
+    std::vector<std::string> fetched_;
     verdict rejection_;
 };
+
+/// Has a plan of requests end the call. One that reads cannot, since what it finds may change the answer.
+inline plan answering(plan next, api_reply reply) {
+    const auto reads = [](const action& one) { return std::get<cluster_request>(one).action == verb::get; };
+    if (std::ranges::none_of(next.actions, reads)) next.reply = std::move(reply);
+    return next;
+}
 
 inline api_reply no_content() {
     return {.status = 204};

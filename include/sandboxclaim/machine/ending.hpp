@@ -55,7 +55,7 @@ public:
         if (claim_.deleting() && out_of_patience()) return let_go();
         if (!memory_.attempt && now_ < ended_at_ + longest_wait_for_pod) {
             if (plan stopping = stop_sandbox(seen_); !stopping.actions.empty()) return stopping;
-            if (pod_runs()) return {.wake_at = ended_at_ + longest_wait_for_pod};
+            if (pod_runs()) return await_pod();
         }
         const auto volume = volume_of(seen_);
         const bool has_work = !claim_.spec.target_path.empty() && !check_paths(claim_.spec);
@@ -76,11 +76,16 @@ public:
         const bool succeeded = std::ranges::any_of(seen_.session, [this](const sandbox_claim* other) {
             return other->spec.handle == claim_.spec.handle && other->has_finalizer();
         });
-        if (!claim_.spec.shared_mount() || !runtime_stays || namespace_goes || recorded || succeeded ||
-            out_of_patience()) {
-            return let_go();
-        }
-        return {.actions = {ended_record_request()}};
+        if (!claim_.spec.shared_mount() || !runtime_stays || namespace_goes || recorded || succeeded) return let_go();
+        const instant limit = ended_at_ + longest_refused_ending;
+        if (!memory_.ended_record_failure || now_ < limit)
+            return {.actions = {ended_record_request()}, .wake_at = limit};
+        plan next = let_go();
+        next.notices.push_back(
+            {reference_to(resource::runtime, *seen_.runtime), claim_.metadata.namespace_, "MountNotRecorded",
+             fmt::format("the next acquire of {} in session {} will not be told that its mount has ended: {}",
+                         claim_.spec.handle, claim_.spec.session_id, *memory_.ended_record_failure)});
+        return next;
     }
 
 private:
@@ -88,9 +93,23 @@ private:
 
     plan let_go() const { return {.actions = {finalizer_request(claim_, false)}}; }
 
-    bool pod_runs() const {
+    bool pod_is_seen() const {
         return std::ranges::any_of(seen_.objects.pods,
                                    [this](const k8s::pod* pod) { return belongs_to(*pod, claim_) && !pod->stopped(); });
+    }
+
+    /// A pod that our watch has not shown would go on writing after the last promotion.
+    bool pod_runs() const { return pod_is_seen() || (claim_.ever_bound() && !memory_.pods_stopped); }
+
+    plan await_pod() const {
+        const instant limit = ended_at_ + longest_wait_for_pod;
+        const instant due = pod_is_seen() ? never : memory_.pods_listed_at + std::chrono::seconds(2);
+        if (now_ < due) return {.wake_at = std::min(due, limit)};
+        return {.actions = {cluster_request{
+                    .action = verb::list,
+                    .key = {resource::pod, claim_.metadata.namespace_},
+                    .label_selector = fmt::format("{}={}", label::sandbox_id, claim_.sandbox_id())}},
+                .wake_at = limit};
     }
 
     volume_request last_job(const content_volume& volume) const {
@@ -103,7 +122,7 @@ private:
 
     plan record_outcome(const sync_attempt& attempt) const {
         const work_record work = work_of(claim_);
-        const std::string kept = fmt::format("the files stay in {} of the content volume", work.directory);
+        const std::string kept = whereabouts(attempt, work);
         if (!claim_.written_by_operator()) {
             const std::string told = kept + ", because nothing shows that the claim's targetPath was granted";
             plan next = record_settled(condition_reason::work_kept, told, claim_.status);

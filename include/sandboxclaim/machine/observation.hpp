@@ -22,6 +22,8 @@ struct runtime_context {
     const team_workspace* workspace{};
     /// Looked up only where something may need proof.
     provenance proof = refusal{reason::mount_not_granted, "no admission policy is in force"};
+    /// All of the namespace's, where a configured mount is in question.
+    std::vector<const tool_registry*> registries{};
     /// What the handle mounted before.
     const ended_record* ended{};
 };
@@ -40,15 +42,19 @@ struct claim_observation : runtime_context {
     /// Policies of the namespace, other than ours, that might select the sandbox.
     std::vector<const k8s::network_policy*> other_policies{};
 
+    /// What `proof` was read from, unless we created the claim ourselves.
+    std::vector<object_key> proof_basis{};
     /// The claim has a slot, though its phase may not show that yet.
     bool admitted{};
-    /// Until then, and while it is being deleted: the live claims of its session, in order of precedence.
+    /// Until it is first bound, and while it is being deleted: the live claims of its session, in order of precedence.
     std::vector<const sandbox_claim*> session{};
 
     /// Claims whose directories lie inside or around its own.
     std::vector<const sandbox_claim*> overlapping{};
     /// Until its pod is made: claims that are settling in its directory, or on its target.
     std::vector<const sandbox_claim*> settling{};
+    /// And those on its target that have been released.
+    std::vector<const sandbox_claim*> released{};
 };
 
 /// Everything that the answer to one call rests on.
@@ -67,6 +73,8 @@ struct call_observation : runtime_context {
     const sandbox_claim* claim{};
     const sandbox_class* offered{};
     sandbox_objects objects{};
+    /// The record of a mount whose claim we saw go, if our watch has not shown it.
+    std::optional<object_key> awaited_record{};
     /// No other acquire of this process waits for the same handle.
     bool waits_alone{};
 };

@@ -58,6 +58,11 @@ struct plan {
     bool operator==(const plan&) const = default;
 };
 
+/// A session's writes go one at a time, so that each call counts the claims of the one before.
+inline std::string session_lock(const object_key& runtime, std::string_view session) {
+    return fmt::format("{}/{}/{}", runtime.namespace_, runtime.name, session);
+}
+
 inline notice notice_of(resource type, const api_object& about, const refusal& what) {
     return {reference_to(type, about), about.metadata.namespace_, std::string(name_of(what.why)), what.message};
 }

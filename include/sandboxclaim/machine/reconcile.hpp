@@ -14,6 +14,7 @@
 
 namespace sandboxclaim {
 
+inline constexpr duration outage_grace = std::chrono::seconds(15);
 inline constexpr duration queue_recheck_interval = std::chrono::seconds(10);
 /// Nothing tells us when a shared directory is swapped for a link, so it is looked at this often.
 inline constexpr duration mount_recheck_interval = std::chrono::seconds(5);
@@ -31,11 +32,11 @@ public:
         if (claim_.deleting())
             return claim_.has_finalizer() ? ending(seen_, memory_, now_).finish() : stop_sandbox(seen_);
         if (!claim_.live()) return ended();
-        const bool stale = now_ >= stale_at(claim_.status, limits_);
-        if (now_ >= claim_.status.release_at.value_or(never) || (stale && claim_.is(claim_phase::bound)))
-            return promote_and_reap();
-        if (stale && !is_serving(claim_, seen_.objects)) return abandoned();
-
+        if (auto reads = confirm_proof()) return std::move(*reads);
+        if (now_ >= after_outage(claim_.status.release_at.value_or(never))) return promote_and_reap();
+        if (auto ending = now_ >= idle_at(claim_.status) ? idle() : std::nullopt) return std::move(*ending);
+        // A second leader may have admitted it.
+        if (!claim_.ever_bound() && standing_of(claim_, seen_.session, limits_).duplicate) return reap();
         const auto wanted = draw_blueprint(seen_);
         if (!wanted) {
             auto reads = memory_.confirmed.owed(basis_of(wanted.error(), seen_));
@@ -53,6 +54,30 @@ public:
     }
 
 private:
+    /// The policy may have gone, and someone else have written the claim, before our watch shows it. The session's lock
+    /// lets a create of ours be answered first, which spares the reads.
+    std::optional<plan> confirm_proof() const {
+        auto reads = proves(seen_.proof, claim_) ? memory_.confirmed.owed(seen_.proof_basis) : std::nullopt;
+        if (reads) reads->lock = session_lock(claim_.runtime_key(), claim_.spec.session_id);
+        return reads;
+    }
+
+    /// Callers could not renew a claim while the cluster was out of reach, so they get a moment to.
+    instant after_outage(instant deadline) const {
+        return std::max(deadline, seen_.install->outage_ended_at + std::min(limits_.idle_timeout, outage_grace));
+    }
+
+    instant idle_at(const claim_status& status) const { return after_outage(stale_at(status, limits_)); }
+
+    /// Nothing for a claim whose pod has become ready at the last moment.
+    std::optional<plan> idle() const {
+        const bool bound = claim_.is(claim_phase::bound);
+        if (!bound && is_serving(claim_, seen_.objects)) return std::nullopt;
+        // The timeout may have been raised.
+        if (auto reads = memory_.confirmed.owed({claim_.runtime_key()})) return reads;
+        return bound ? promote_and_reap() : abandoned();
+    }
+
     /// The precondition is the last look before the delete: a touch that came first makes it fail.
     plan reap() const { return {.actions = {remove_request(resource::claim, claim_, remove_if::unchanged)}}; }
 
@@ -61,9 +86,7 @@ private:
     plan promote_and_reap() const {
         const std::string& target = claim_.spec.target_path;
         const auto volume = volume_of(seen_);
-        if (!volume || target.empty() || !claim_.ever_bound() || !claim_.written_by_operator() ||
-            check_paths(claim_.spec))
-            return reap();
+        if (!volume || !may_promote(claim_)) return reap();
         if (!memory_.attempt) {
             return {.actions = {volume_request{*volume, job::promote{work_of(claim_), job::occasion::forced}, now_}}};
         }
@@ -71,6 +94,26 @@ private:
         plan next = status == claim_.status || memory_.rejection ? reap() : write(status);
         if (memory_.attempt->made()) next.notices = notices_of(*memory_.attempt, work_of(claim_), volume->namespace_);
         return next;
+    }
+
+    static bool may_promote(const sandbox_claim& claim) {
+        return !claim.spec.target_path.empty() && claim.ever_bound() && claim.written_by_operator() &&
+               !check_paths(claim.spec);
+    }
+
+    /// A conversation that follows another starts from its work, although that one's grace has not ended.
+    void take_up_released(std::vector<action>& actions) const {
+        const auto seeding = std::ranges::find_if(
+            actions, [](const action& one) { return std::holds_alternative<volume_request>(one); });
+        if (seeding == actions.end()) return;
+        std::vector<action> promotions;
+        for (const sandbox_claim* other : seen_.released) {
+            if (!may_promote(*other) || memory_.taken_up.contains(other->sandbox_id())) continue;
+            promotions.emplace_back(volume_request{{other->status.workspace, other->metadata.namespace_},
+                                                   job::promote{work_of(*other), job::occasion::forced},
+                                                   now_});
+        }
+        actions.insert(seeding, promotions.begin(), promotions.end());
     }
 
     verdict mount_fault() const {
@@ -100,7 +143,7 @@ private:
     }
 
     plan write(const claim_status& status) const {
-        plan next{.wake_at = std::min(stale_at(status, limits_), status.release_at.value_or(never))};
+        plan next{.wake_at = std::min(idle_at(status), after_outage(status.release_at.value_or(never)))};
         if (status != claim_.status) next.actions.emplace_back(status_request(claim_, status));
         return next;
     }
@@ -134,7 +177,6 @@ private:
 
     plan waiting(const blueprint& wanted) const {
         const session_standing standing = standing_of(claim_, seen_.session, limits_);
-        if (standing.duplicate) return reap();
         const refusal cause = standing.held_back.value_or(ceiling_reached(*seen_.runtime));
         plan next = write(placed(status_in(claim_phase::queued, cause), wanted));
         next.wake_at = std::min(next.wake_at, now_ + queue_recheck_interval);
@@ -143,6 +185,7 @@ private:
 
     plan admitted(const blueprint& wanted) const {
         construction work = build_sandbox(seen_, wanted, now_);
+        take_up_released(work.actions);
         const bool built = work.actions.empty();
         const bool bound = is_serving(claim_, seen_.objects) && (built || claim_.ever_bound());
 
@@ -171,6 +214,11 @@ private:
         if (!next.notices.empty() && memory_.setback) return next;
         std::ranges::move(work.actions, std::back_inserter(next.actions));
         next.lock = std::move(work.lock);
+        for (const k8s::pod* pod : seen_.objects.pods) {
+            // A ReplicaSet leaves an evicted pod beside its replacement.
+            if (!bound || !pod->stopped() || !is_in_place(pod, claim_)) continue;
+            next.actions.emplace_back(remove_request(resource::pod, *pod, remove_if::same_object));
+        }
         return next;
     }
 
@@ -197,6 +245,17 @@ private:
         }
     }
 
+    void note_spec(claim_status& status) const {
+        if (!claim_.status.phase) status.pinned_spec = json::serialize(encode(claim_.spec));
+        if (claim_.spec_edited) {
+            set_condition(status, condition_type::edit_ignored, true, "SpecImmutable",
+                          "the spec has been edited; the claim goes on as status.pinnedSpec says", now_);
+        } else {
+            std::erase_if(status.conditions,
+                          [](const condition& one) { return one.type == condition_type::edit_ignored; });
+        }
+    }
+
     claim_status bound_status() const {
         claim_status status = status_in(claim_phase::bound, {reason::sandbox_ready, "the sandbox is ready"});
         status.addresses = addresses_of(*seen_.objects.service, seen_.offered->spec);
@@ -206,6 +265,7 @@ private:
     claim_status status_in(claim_phase phase, const refusal& cause) const {
         claim_status status = in_phase(claim_.status, phase, cause, now_, limits_);
         note_provenance(status);
+        note_spec(status);
         if (!seen_.runtime || holds(status.conditions, condition_type::declared)) return status;
         const auto declared = declared_spec(*seen_.runtime, seen_.registry, claim_.spec.session_id, claim_.spec.handle);
         if (declared && matches_declared(claim_.spec, *declared)) mark_declared(status, now_);

@@ -7,6 +7,8 @@
 
 #include <memory>
 #include <optional>
+#include <set>
+#include <string>
 #include <utility>
 #include <variant>
 
@@ -32,10 +34,17 @@ struct reconcile_memory {
     std::optional<sync_attempt> attempt{};
     int attempts{};
     bool pod_outlived_attempt{};
+    /// What the API server last said of the pods of a claim that has ended, and when.
+    bool pods_stopped{};
+    instant pods_listed_at = instant::min();
     bool ended_record_exists{};
+    std::optional<std::string> ended_record_failure{};
+    /// The sandbox ids of released claims whose promotion has been tried, for this claim to start from.
+    std::set<std::string> taken_up{};
 
     /// Comes before each step.
     void notice_claim(const sandbox_claim& claim, instant now) {
+        sandbox_id_ = claim.sandbox_id();
         if (ended_at) return;
         if (!claim.live()) ended_at = now;
         // A use since the promotion may have changed the files.
@@ -43,6 +52,7 @@ struct reconcile_memory {
         if (std::exchange(deadlines_, present) == present && !ended_at) return;
         attempt.reset();
         attempts = 0;
+        confirmed = {};
     }
 
     /// Whether the spec is still the one that we last knew to be ours.
@@ -58,23 +68,38 @@ struct reconcile_memory {
         if (!request) return;
         rejection = reply.result == outcome::rejected ? std::optional(reply.message) : std::nullopt;
         const resource type = request->key.type;
-        if (type == resource::ended_record) ended_record_exists = reply.result == outcome::already_exists;
+        if (type == resource::pod) {
+            if (request->action == verb::list) record_pods(reply);
+            return;
+        }
+        if (type == resource::ended_record) {
+            ended_record_exists = reply.result == outcome::already_exists;
+            ended_record_failure = reply.result == outcome::ok ? std::nullopt : std::optional(reply.message);
+        }
         if (type != resource::claim && type != resource::ended_record) record_write(*request, reply);
     }
 
 private:
     void record_job(const volume_request& request, const action_reply& reply) {
+        const auto* promoted = std::get_if<job::promote>(&request.job);
         if (std::holds_alternative<job::prepare>(request.job)) {
             record_preparation(reply.files);
         } else if (std::holds_alternative<job::inspect>(request.job)) {
             inspected_at = reply.at;
             inspected = reply.files.result;
+        } else if (promoted && promoted->work.sandbox_id != sandbox_id_) {
+            taken_up.insert(promoted->work.sandbox_id);
         } else {
             attempt = {reply.files, reply.at};
             ++attempts;
-            const auto* promoted = std::get_if<job::promote>(&request.job);
             pod_outlived_attempt = promoted && promoted->when == job::occasion::ending;
         }
+    }
+
+    void record_pods(const action_reply& reply) {
+        if (reply.result != outcome::ok) return;
+        pods_stopped = std::ranges::all_of(decode<k8s::pod_page>(reply.body).items, &k8s::pod::stopped);
+        pods_listed_at = reply.at;
     }
 
     void record_preparation(const volume_reply& reply) {
@@ -101,6 +126,7 @@ private:
     }
 
     std::pair<std::optional<instant>, std::optional<instant>> deadlines_;
+    std::string sandbox_id_;
     std::optional<std::size_t> intact_spec_;
 };
 

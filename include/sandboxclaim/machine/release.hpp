@@ -21,13 +21,14 @@ public:
 
     plan step(const call_observation& seen, instant now) const {
         if (auto refused = talk_.screen(seen)) return std::move(*refused);
-        plan next{.reply = no_content()};
+        plan next;
         for (const sandbox_claim* claim : seen.session) {
             if (call_.handle && claim->spec.handle != *call_.handle) continue;
-            if (auto write = release(*claim, now, settings_of(seen.runtime)))
-                next.actions.emplace_back(std::move(*write));
+            auto request = release(*claim, now, settings_of(seen.runtime));
+            if (!request) request = talk_.second_look(seen, *claim);
+            if (request) next.actions.emplace_back(std::move(*request));
         }
-        return talk_.in_turn(std::move(next), call_.session_id);
+        return answering(talk_.in_turn(std::move(next), call_.session_id), no_content());
     }
 
 private:

@@ -62,6 +62,8 @@ private:
         std::map<std::string, bool, std::less<>> session_gone{};
         /// What the namespace's pods mount, with the directories around each. Anyone's pod counts, so they are listed.
         std::set<std::string, std::less<>> mounted{};
+        /// Without the directories around them.
+        std::set<std::string, std::less<>> mount_points{};
         std::string next_page{};
         bool pods_listed{};
         bool tidied{};
@@ -96,8 +98,10 @@ private:
         for (const work_record& work : round_->survey.records) {
             const std::string name = work.name();
             if (work.unproven || seen.attended.contains(name) || seen.written.contains(name) ||
-                round_->tried.contains(name))
+                round_->tried.contains(name) || round_->mounted.contains(work.directory))
                 continue;
+            // A pod that our watch has not shown would go on writing after the record has gone.
+            if (!round_->pods_listed) return list_pods();
             next.actions.emplace_back(volume_request{volume_, job::promote{work, job::occasion::last}, now});
         }
         return next;
@@ -122,7 +126,7 @@ private:
         job::tidy changes;
         for (const auto& [path, since] : round_->survey.directories) {
             const auto retention = retention_of(path, *seen.install);
-            if (!retention || seen.owned.contains(path) || on_record.contains(path) || round_->mounted.contains(path)) {
+            if (!retention || seen.owned.contains(path) || on_record.contains(path) || is_mounted(path)) {
                 if (since) changes.unmark.push_back(path);
             } else if (!since) {
                 changes.mark.push_back(path);
@@ -132,6 +136,16 @@ private:
         }
         if (!next.actions.empty() || changes == job::tidy{}) return next;
         if (changes.remove.empty() || round_->pods_listed) return {.actions = {volume_request{volume_, changes, now}}};
+        return list_pods();
+    }
+
+    bool is_mounted(std::string_view path) const {
+        return round_->mounted.contains(path) || std::ranges::any_of(ancestors_of(path), [this](auto around) {
+                   return round_->mount_points.contains(around);
+               });
+    }
+
+    plan list_pods() const {
         return {.actions = {cluster_request{.action = verb::list,
                                             .key = {resource::pod, volume_.namespace_},
                                             .continue_token = round_->next_page}}};
@@ -174,6 +188,7 @@ private:
             for (std::string_view path : pod.sub_paths()) {
                 if (path.starts_with(prefix)) path.remove_prefix(prefix.size());
                 round_->mounted.emplace(path);
+                round_->mount_points.emplace(path);
                 for (const std::string_view around : ancestors_of(path)) round_->mounted.emplace(around);
             }
         }

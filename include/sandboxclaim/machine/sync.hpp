@@ -1,7 +1,8 @@
 #pragma once
 
+#include <sandboxclaim/machine/dialogue.hpp>
 #include <sandboxclaim/machine/sync_status.hpp>
-#include <sandboxclaim/machine/touch.hpp>
+#include <sandboxclaim/policy/lifetime.hpp>
 #include <sandboxclaim/policy/storage.hpp>
 
 #include <optional>
@@ -30,11 +31,10 @@ public:
     plan step(const call_observation& seen, instant now) {
         if (attempt_) return answer(seen, *attempt_, now);
         if (auto refused = talk_.screen_for_claim(seen, claim_key())) return std::move(*refused);
-        if (auto refused = check(seen)) return talk_.refuse(seen, *refused);
+        if (auto refused = check(seen)) return talk_.refuse_by_claims(seen, *refused, {seen.claim});
         // A sync is a use, and a long one must not find its sandbox reaped.
-        if (plan renewing = renewal(*seen.claim, now, settings_of(seen.runtime)); !renewing.actions.empty()) {
-            return talk_.in_turn(std::move(renewing), seen.claim->spec.session_id);
-        }
+        plan renewing = talk_.use(seen, *seen.claim, renewed(seen.claim->status, now, settings_of(seen.runtime)));
+        if (!renewing.actions.empty()) return renewing;
         work_ = work_of(*seen.claim);
         const content_volume volume{seen.claim->status.workspace, talk_.caller_namespace()};
         return {.actions = {volume_request{volume, job::promote{work_, job::occasion::requested}, now}}};

@@ -43,6 +43,12 @@ inline claim_status with_sync(claim_status status, const sync_attempt& attempt, 
     return status;
 }
 
+inline std::string whereabouts(const sync_attempt& attempt, const work_record& work) {
+    if (attempt.reply.result == volume_outcome::missing)
+        return work.directory + " has been removed from the content volume";
+    return fmt::format("the files stay in {} of the content volume", work.directory);
+}
+
 /// What people are told of a promotion that nobody waited for. The claim may be gone, so `work` stands for it.
 inline std::vector<notice> notices_of(const sync_attempt& attempt, const work_record& work,
                                       const std::string& namespace_) {
@@ -56,9 +62,10 @@ inline std::vector<notice> notices_of(const sync_attempt& attempt, const work_re
     const verdict refused = attempt.refused(work.target);
     if (refused && made) tell(name_of(refused->why), refused->message, false);
     if (refused && !made) {
-        tell(condition_reason::work_kept,
-             fmt::format("the files stay in {} of the content volume, and the daemon will try again; {}",
-                         work.directory, refused->message),
+        const bool missing = attempt.reply.result == volume_outcome::missing;
+        tell(missing ? "WorkMissing" : condition_reason::work_kept,
+             fmt::format("{}{}; {}", whereabouts(attempt, work), missing ? "" : ", and the daemon will try again",
+                         refused->message),
              false);
     }
     if (made && made->moved)

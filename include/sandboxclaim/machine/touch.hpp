@@ -8,12 +8,6 @@
 
 namespace sandboxclaim {
 
-/// Records a use of the claim, if a write is due.
-inline plan renewal(const sandbox_claim& claim, instant now, const sandbox_settings& limits) {
-    const claim_status status = renewed(claim.status, now, limits);
-    return status == claim.status ? plan{} : plan{.actions = {status_request(claim, status)}};
-}
-
 class touch_machine {
 public:
     touch_machine(service_account caller, touch_call call)
@@ -27,9 +21,7 @@ public:
     plan step(const call_observation& seen, instant now) const {
         if (auto refused = talk_.screen_for_claim(seen, claim_key())) return std::move(*refused);
         const sandbox_claim& claim = *seen.claim;
-        plan next = renewal(claim, now, settings_of(seen.runtime));
-        next.reply = no_content();
-        return talk_.in_turn(std::move(next), claim.spec.session_id);
+        return answering(talk_.use(seen, claim, renewed(claim.status, now, settings_of(seen.runtime))), no_content());
     }
 
 private:

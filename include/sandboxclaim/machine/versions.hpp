@@ -99,9 +99,11 @@ private:
         if (!found) return {.status = 204};
         version_listing listing = *found;
         std::erase_if(listing.kept, [&](const work_record& work) { return attended(seen, work.name()); });
-        return {200,
-                json::serialize(json::object{
-                    {"head", listing.head}, {"versions", encode(listing.versions)}, {"kept", encode(listing.kept)}})};
+        return {200, json::serialize(json::object{{"head", listing.head},
+                                                  {"versions", encode(listing.versions)},
+                                                  {"kept", encode(listing.kept)},
+                                                  {"maxBytes", listing.max_bytes},
+                                                  {"maxEntries", listing.max_entries}})};
     }
 
     object_key request_;

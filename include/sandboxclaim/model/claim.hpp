@@ -108,6 +108,8 @@ inline constexpr std::string_view ready = "Ready";
 inline constexpr std::string_view ever_bound = "EverBound";
 /// The claim was seen to match its ToolRegistry's entry, so a later edit of the registry does not disown it.
 inline constexpr std::string_view declared = "Declared";
+/// The spec has been edited, and the claim goes on as it was.
+inline constexpr std::string_view edit_ignored = "EditIgnored";
 inline constexpr std::string_view provenance = "ProvenanceVerified";
 /// The claim has ended, and its work has been promoted or put on record.
 inline constexpr std::string_view settled = "Settled";
@@ -140,6 +142,8 @@ struct claim_status {
     std::string volume_sub_path{};
     /// Whose volume that is. The Workspace may be deleted before the last promotion.
     std::string workspace{};
+    /// The spec as it was first examined, in JSON. It stands if the schema lets an edit through.
+    std::string pinned_spec{};
     std::vector<condition> conditions{};
 
     bool operator==(const claim_status&) const = default;
@@ -147,11 +151,13 @@ struct claim_status {
 BOOST_DESCRIBE_STRUCT(claim_status, (),
                       (phase, view_address, expires_at, addresses, sandbox_name, last_used_at, touch_interval_seconds,
                        idle_since, release_at, last_synced_version, last_synced_at, sync_error, volume_sub_path,
-                       workspace, conditions))
+                       workspace, pinned_spec, conditions))
 
 struct sandbox_claim : api_object {
     claim_spec spec{};
     claim_status status{};
+    /// The stored spec is not `spec`, which is the pinned one.
+    bool spec_edited{};
 
     object_key key() const { return key_as(resource::claim); }
     object_key runtime_key() const { return {resource::runtime, metadata.namespace_, spec.agent_runtime_ref.name}; }

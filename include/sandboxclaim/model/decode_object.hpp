@@ -3,6 +3,7 @@
 #include <sandboxclaim/model/admission_policy.hpp>
 #include <sandboxclaim/model/claim.hpp>
 #include <sandboxclaim/model/ended_record.hpp>
+#include <sandboxclaim/model/lease.hpp>
 #include <sandboxclaim/model/network.hpp>
 #include <sandboxclaim/model/registry.hpp>
 #include <sandboxclaim/model/runtime.hpp>
@@ -18,6 +19,21 @@ namespace sandboxclaim {
 /// Points at the type that `decode_object` gives its resource.
 using object_ptr = std::shared_ptr<const api_object>;
 
+namespace detail {
+
+/// An edit would otherwise hand a running pod to another session, or its work to another target.
+inline void undo_edit(sandbox_claim& claim) {
+    if (claim.metadata.generation.value_or(1) <= 1 || claim.status.pinned_spec.empty()) return;
+    boost::system::error_code error;
+    const json::value pinned = json::parse(claim.status.pinned_spec, error);
+    claim.spec_edited = pinned.is_object() && pinned != encode(claim.spec);
+    if (!claim.spec_edited) return;
+    claim.spec = decode<claim_spec>(pinned.get_object());
+    if (claim.defect.starts_with("spec")) claim.defect.clear();
+}
+
+}  // namespace detail
+
 /// Never fails: what cannot be read is noted in `defect`, so that one bad object affects only itself.
 template <std::derived_from<api_object> T>
 std::shared_ptr<T> decode_object(const json::object& from) {
@@ -27,6 +43,7 @@ std::shared_ptr<T> decode_object(const json::object& from) {
     object->defect = reader.fault();
     // A second copy of the whole object, which nothing here reads.
     object->metadata.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
+    if constexpr (std::same_as<T, sandbox_claim>) detail::undo_edit(*object);
     if constexpr (std::same_as<T, k8s::deployment>) {
         if (const json::value* spec = from.if_contains("spec")) object->spec_hash = std::hash<json::value>()(*spec);
     }
@@ -49,6 +66,7 @@ inline object_ptr decode_object(resource type, const json::object& from) {
         case resource::admission_policy: return decode_object<k8s::admission_policy>(from);
         case resource::policy_binding: return decode_object<k8s::policy_binding>(from);
         case resource::version_request: return decode_object<version_request>(from);
+        case resource::lease: return decode_object<k8s::lease>(from);
         default: return decode_object<api_object>(from);
     }
 }

@@ -31,6 +31,8 @@ struct api_request {
     std::string delegation{};
     /// `NAMESPACE/SECRET`, for the routes under `/v1/versions/`.
     std::string ticket{};
+    /// The address that it came from.
+    std::string peer{};
 };
 
 struct api_reply {

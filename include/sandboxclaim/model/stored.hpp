@@ -33,7 +33,7 @@ struct work_record {
     std::string agent_runtime{};
     std::string session{};
     std::optional<requester> requested_by{};
-    /// Nothing shows that the target was granted, so only a person may promote it.
+    /// Only a person may promote it: nothing shows that the target was granted, or the directory has been missing.
     bool unproven{};
     /// Why the last attempt failed.
     std::string error{};
@@ -86,7 +86,9 @@ struct baseline {
     /// The version that it was last stored as.
     std::string last{};
     std::string last_digest{};
+    /// `last` was stored as a conflict.
+    bool conflict{};
 };
-BOOST_DESCRIBE_STRUCT(baseline, (), (format_version, base, base_digest, last, last_digest))
+BOOST_DESCRIBE_STRUCT(baseline, (), (format_version, base, base_digest, last, last_digest, conflict))
 
 }  // namespace sandboxclaim

@@ -65,4 +65,9 @@ struct pod : api_object {
 };
 BOOST_DESCRIBE_STRUCT(pod, (api_object), (status))
 
+struct pod_page {
+    std::vector<pod> items{};
+};
+BOOST_DESCRIBE_STRUCT(pod_page, (), (items))
+
 }  // namespace sandboxclaim::k8s

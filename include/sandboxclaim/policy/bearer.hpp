@@ -45,9 +45,14 @@ struct self_review {
 };
 BOOST_DESCRIBE_STRUCT(self_review, (), (status))
 
+inline constexpr std::size_t max_token_bytes = 4096;
+
 inline result<std::string> bearer_token(std::string_view header) {
     const bool bearer = std::ranges::equal(detail::take(header, 7), std::string_view("BEARER "), {}, detail::to_upper);
     detail::take(header, header.find_first_not_of(' '));
+    if (header.size() > max_token_bytes) {
+        return refusal{reason::unauthenticated, fmt::format("the token is over {} bytes", max_token_bytes)};
+    }
     if (bearer && !header.empty() && std::ranges::all_of(header, [](char c) { return c > ' ' && c <= '~'; })) {
         return std::string(header);
     }
@@ -72,8 +77,8 @@ inline result<service_account> account_of(const token_review& review) {
     return refusal{reason::wrong_caller, "the token is not a ServiceAccount's"};
 }
 
-/// The `exp` of a JWT, unverified. It only ever shortens the time for which a review is reused.
-inline std::optional<instant> stated_expiry(std::string_view token) {
+/// What a JWT says of itself, unverified; empty for anything else.
+inline json::object stated_claims(std::string_view token) {
     constexpr std::string_view base64url = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
     detail::take(token, token.find('.'));
     detail::take(token, 1);
@@ -88,8 +93,19 @@ inline std::optional<instant> stated_expiry(std::string_view token) {
         payload += static_cast<char>(bits >> bit_count);
     }
     boost::system::error_code error;
-    const json::value claims = json::parse(payload, error);
-    const json::value* expiry = claims.is_object() ? claims.get_object().if_contains("exp") : nullptr;
+    json::value claims = json::parse(payload, error);
+    return claims.is_object() ? std::move(claims.get_object()) : json::object();
+}
+
+inline bool claims_our_audience(std::string_view token) {
+    const json::value audiences = stated_claims(token)["aud"];
+    return audiences.is_array() && std::ranges::count(audiences.get_array(), json::value(api_audience)) > 0;
+}
+
+/// It only ever shortens the time for which a review is reused.
+inline std::optional<instant> stated_expiry(std::string_view token) {
+    const json::object claims = stated_claims(token);
+    const json::value* expiry = claims.if_contains("exp");
     if (!expiry || !expiry->is_int64()) return std::nullopt;
     return instant(std::chrono::seconds(std::clamp<std::int64_t>(expiry->get_int64(), 0, std::int64_t{1} << 40)));
 }

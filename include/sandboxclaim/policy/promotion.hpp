@@ -30,6 +30,7 @@ inline baseline caught_up(baseline known, const std::string& head) {
     if (!known.last.empty() && known.last == head) {
         known.base = known.last;
         known.base_digest = known.last_digest;
+        known.conflict = false;
     }
     return known;
 }
@@ -37,6 +38,17 @@ inline baseline caught_up(baseline known, const std::string& head) {
 /// HEAD moves only if nobody else has moved it since this directory last saw it.
 inline bool may_become_head(const baseline& known, const std::string& version, const std::string& head) {
     return head.empty() || head == version || head == caught_up(known, head).base;
+}
+
+/// What becomes of a conflict is a person's choice, which a promotion that nobody asked for must not undo.
+inline bool is_stored_conflict(const baseline& known, const std::string& digest) {
+    return known.conflict && digest == known.last_digest;
+}
+
+/// Whether a session workspace is behind HEAD, and holds nothing that is still to be promoted or resolved.
+inline bool is_outdated(const baseline& known, const std::string& digest, const std::string& head, bool last_exists) {
+    if (head.empty() || digest.empty()) return false;
+    return (head != known.base && digest == known.base_digest) || (is_stored_conflict(known, digest) && !last_exists);
 }
 
 /// All but the newest. HEAD stays, and so does a conflict or a version that someone else stored.

@@ -84,7 +84,8 @@ inline provenance provenance_of(std::span<const bound_policy> policies, const in
 }
 
 inline bool proves(const provenance& proof, const sandbox_claim& claim) {
-    return proof && claim.metadata.creation_timestamp > *proof;
+    // The policy allows no edit, so one that was edited had a time without it.
+    return proof && claim.metadata.creation_timestamp > *proof && claim.metadata.generation.value_or(1) <= 1;
 }
 
 /// Whether the daemon is known to have written the claim, from its condition or, before it has one, from the policy.

@@ -101,9 +101,8 @@ inline bool is_serving(const sandbox_claim& claim, const sandbox_objects& object
 /// The known cause, if there is one, of a sandbox not serving.
 inline verdict diagnose(const sandbox_claim& claim, const sandbox_objects& objects) {
     auto pods = detail::current_pods(claim, objects);
-    // A stopped pod stays listed beside its replacement, which is the one that matters.
-    if (!std::ranges::all_of(pods, &k8s::pod::stopped))
-        std::erase_if(pods, [](const auto* pod) { return pod->stopped(); });
+    // A replacement's trouble matters more than why the pod before it stopped.
+    std::ranges::stable_sort(pods, {}, &k8s::pod::stopped);
     for (const k8s::pod* pod : pods) {
         if (auto trouble = detail::pod_trouble(*pod)) return trouble;
     }

@@ -10,6 +10,14 @@
 
 namespace sandboxclaim {
 
+struct election_settings {
+    /// No other process, before or since, may have the same.
+    std::string identity{};
+    std::string lease_name = "sandboxclaim";
+    /// Where the Lease is kept by an engine that does not run as a ServiceAccount.
+    std::string fallback_namespace = "default";
+};
+
 /// What the operator of an install decides.
 struct settings {
     /// Empty means every namespace.
@@ -30,11 +38,24 @@ struct settings {
     /// How long an ownerless directory stays. A session's stays for good, unless this or a session port says otherwise.
     duration scratch_retention = std::chrono::days(7);
     std::optional<duration> session_retention{};
+    /// Unset, the engine takes itself for the only replica.
+    std::optional<election_settings> election{};
+    /// How many acquires of one runtime may wait at once, and as many of its other calls.
+    std::size_t max_waiters = 6000;
+    /// Once this many calls are open, only a runtime that has few gets more.
+    std::size_t max_calls = 8000;
 
     bool watches(const std::string& namespace_) const {
         return watch_namespaces.empty() || std::ranges::count(watch_namespaces, namespace_) > 0;
     }
 };
+
+/// Daemons that serve different namespaces must not wait for each other.
+inline std::string lease_name_for(const settings& chosen) {
+    const std::string usual = election_settings().lease_name;
+    if (chosen.watch_namespaces.empty()) return usual;
+    return fmt::format("{}-{}", usual, fingerprint(fmt::format("{}", fmt::join(chosen.watch_namespaces, ","))));
+}
 
 /// The settings, and what else is true of one running engine.
 struct installation {
@@ -43,6 +64,12 @@ struct installation {
     bool has_session_port{};
     /// Who the API server takes us for.
     std::string user{};
+    bool leads{};
+    /// When the cluster was last reached again after a while without.
+    instant outage_ended_at{};
+
+    /// Another replica may have written what our watches have yet to show.
+    bool replicated() const { return chosen.election.has_value(); }
 };
 
 }  // namespace sandboxclaim

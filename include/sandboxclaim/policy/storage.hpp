@@ -1,10 +1,12 @@
 #pragma once
 
 #include <sandboxclaim/core/result.hpp>
+#include <sandboxclaim/model/registry.hpp>
 #include <sandboxclaim/model/workspace.hpp>
 #include <sandboxclaim/policy/mount_roles.hpp>
 #include <sandboxclaim/policy/settings.hpp>
 
+#include <span>
 #include <string>
 
 namespace sandboxclaim {
@@ -73,6 +75,20 @@ inline verdict check_paths(const claim_spec& claim) {
     if (const std::string fault = path_fault(mount->path); !fault.empty()) return invalid("the mount's path " + fault);
     if (!is_within(target, mount->path)) return std::nullopt;
     return invalid(fmt::format("{} holds the claim's own target, whose versions no sandbox may write", mount->path));
+}
+
+/// A sandbox that could write a target's versions could change the project with no trace.
+inline verdict check_clear_of_targets(const claim_spec& claim, std::span<const tool_registry* const> registries) {
+    const claim_mount* mount = claim.configured_mount();
+    for (const tool_registry* registry : registries) {
+        for (const registry_sandbox& entry : registry->spec.sandboxes) {
+            if (!mount || entry.target_path.empty() || !is_within(entry.target_path, mount->path)) continue;
+            return refusal{reason::invalid_mount,
+                           fmt::format("{} holds a target of {}, whose versions no sandbox may write", mount->path,
+                                       to_string(registry->key_as(resource::registry)))};
+        }
+    }
+    return std::nullopt;
 }
 
 /// Works the place out afresh, and refuses a recorded one that this claim could not have been given.

@@ -26,6 +26,8 @@ struct cluster_request {
     /// For `list`, which asks for `list_page_size` objects at a time.
     std::string label_selector{};
     std::string continue_token{};
+    /// From then on it must not leave, and is `unavailable`: its sender may no longer lead.
+    instant not_after = never;
 
     bool operator==(const cluster_request&) const = default;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sandboxclaim/model/stored.hpp>
+#include <sandboxclaim/policy/promotion.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -99,6 +99,8 @@ enum class version_operation : std::uint8_t {
     write,
     /// Makes upload `name` a version, and HEAD. Answers with a `promotion`.
     import_upload,
+    /// Discards upload `name`, if there is one.
+    abandon,
 };
 
 /// What a person asks of a target. `name` is a version, a work record or an upload.
@@ -152,8 +154,11 @@ struct version_listing {
     /// Newest first.
     std::vector<version_record> versions{};
     std::vector<work_record> kept{};
+    /// The largest tree that the volume takes.
+    std::int64_t max_bytes = tree_limits().bytes;
+    std::int64_t max_entries = tree_limits().entries;
 };
-BOOST_DESCRIBE_STRUCT(version_listing, (), (head, versions, kept))
+BOOST_DESCRIBE_STRUCT(version_listing, (), (head, versions, kept, max_bytes, max_entries))
 
 /// A piece of a tree, in a form that only the adapters and the command line read.
 struct parcel {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,7 +26,6 @@ class memory_cluster : public cluster_port {
 public:
     memory_cluster(memory_server& server, virtual_clock& clock) : server_(server), clock_(clock) {
         server.on_change([this](const change& made) {
-            history_.push_back(made);
             std::erase_if(streams_, [](const auto& one) { return one.expired(); });
             for (const auto& one : streams_) offer(one, made);
         });
@@ -38,8 +38,18 @@ public:
     /// Each way.
     duration request_latency{};
     duration watch_latency{};
+    /// Added to that, for the watches of one kind.
+    std::map<resource, duration> kind_latency;
+    /// While unset, no request arrives and no watch opens.
+    bool reachable = true;
 
     void send(cluster_request request, reply_handler on_reply) override {
+        if (!reachable || clock_.now() >= request.not_after) {
+            const cluster_reply unsent{
+                outcome::unavailable, {}, reachable ? "it is too late to send" : "no connection"};
+            clock_.post(request_latency, [unsent, on_reply = std::move(on_reply)] { on_reply(unsent); });
+            return;
+        }
         clock_.post(request_latency, [this, request = std::move(request), on_reply = std::move(on_reply)] {
             const std::optional<fault> trouble = intercept ? intercept(request) : std::nullopt;
             cluster_reply reply = !trouble || trouble->applied ? server_.handle(request) : cluster_reply{};
@@ -52,12 +62,15 @@ public:
     subscription watch(watch_request request, event_handler on_event, reply_handler on_end) override {
         const std::uint64_t from = std::stoull(request.resource_version);
         const auto opened = std::make_shared<stream>(std::move(request), std::move(on_event), std::move(on_end));
-        if (from < compacted_) {
+        if (!reachable) {
+            sever(opened);
+            return opened;
+        }
+        if (!server_.remembers(from)) {
             deliver(opened, {{"type", "ERROR"}, {"object", json::object{{"kind", "Status"}, {"code", 410}}}});
             return opened;
         }
-        const auto unseen = std::ranges::upper_bound(history_, from, {}, &change::version);
-        std::for_each(unseen, history_.end(), [&](const change& made) { offer(opened, made); });
+        for (const change& made : server_.changes_since(from)) offer(opened, made);
         streams_.push_back(opened);
         clock_.post(opened->request.timeout, [this, weak = std::weak_ptr(opened)] {
             const json::object position{{"resourceVersion", std::to_string(server_.version())}};
@@ -67,17 +80,14 @@ public:
         return opened;
     }
 
-    /// Open watches go silent for good, as behind a dead socket.
-    void stall_watches() {
-        for (const auto& one : streams_) {
-            if (const auto open = one.lock()) open->silent = true;
-        }
+    /// Open watches, of one kind or of all, go silent for good, as behind a dead socket.
+    void stall_watches(std::optional<resource> type = {}) {
+        for (const auto& open : open_streams(type)) open->silent = true;
     }
 
-    /// A watch from any version so far gets 410.
-    void compact() {
-        compacted_ = server_.version();
-        history_.clear();
+    /// They end with an error, and what was on its way is lost.
+    void drop_watches(std::optional<resource> type = {}) {
+        for (const auto& open : open_streams(type)) sever(open);
     }
 
 private:
@@ -91,6 +101,23 @@ private:
         instant last_due;
         bool silent = false;
     };
+
+    std::vector<std::shared_ptr<stream>> open_streams(std::optional<resource> type) const {
+        std::vector<std::shared_ptr<stream>> found;
+        for (const auto& one : streams_) {
+            auto open = one.lock();
+            if (open && !open->silent && (!type || open->request.collection.type == *type))
+                found.push_back(std::move(open));
+        }
+        return found;
+    }
+
+    void sever(const std::shared_ptr<stream>& open) {
+        open->silent = true;
+        clock_.post(request_latency, [weak = std::weak_ptr(open)] {
+            if (const auto still_open = weak.lock()) still_open->on_end({outcome::unavailable, {}, "no connection"});
+        });
+    }
 
     void offer(const std::weak_ptr<stream>& weak, const change& made) {
         const auto open = weak.lock();
@@ -111,7 +138,8 @@ private:
     void deliver(const std::weak_ptr<stream>& weak, json::object event) {
         const auto target = weak.lock();
         if (!target) return;
-        target->last_due = std::max(target->last_due, clock_.now() + watch_latency);
+        const duration latency = watch_latency + kind_latency[target->request.collection.type];
+        target->last_due = std::max(target->last_due, clock_.now() + latency);
         clock_.post(target->last_due - clock_.now(), [weak, event = std::move(event)] {
             const auto open = weak.lock();
             if (!open || open->silent) return;
@@ -126,9 +154,7 @@ private:
 
     memory_server& server_;
     virtual_clock& clock_;
-    std::vector<change> history_;
     std::vector<std::weak_ptr<stream>> streams_;
-    std::uint64_t compacted_ = 0;
 };
 
 }  // namespace sandboxclaim::testing

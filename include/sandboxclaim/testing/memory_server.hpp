@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -31,9 +32,11 @@ inline bool is_selected(const object_key& key, const json::object& object, const
                         std::string_view selector) {
     if (object.empty() || key.type != collection.type) return false;
     if (!collection.namespace_.empty() && key.namespace_ != collection.namespace_) return false;
+    if (selector.empty()) return true;
     const std::size_t split = selector.find('=');
-    return selector.empty() ||
-           value_at(metadata_of(object).labels, selector.substr(0, split)) == selector.substr(split + 1);
+    const json::value* labels = object.at("metadata").get_object().if_contains("labels");
+    const json::value* found = labels ? labels->get_object().if_contains(selector.substr(0, split)) : nullptr;
+    return found && found->get_string() == selector.substr(split + 1);
 }
 
 /// The API server's storage rules: versions, preconditions, status, generations and finalizers. It checks no schema.
@@ -82,7 +85,21 @@ public:
     /// Called after each stored write. The listener must not write from inside the call.
     void on_change(std::function<void(const change&)> listener) { listeners_.push_back(std::move(listener)); }
 
+    /// A watch from any version so far gets 410, and so does a list that is under way.
+    void compact() {
+        compacted_ = version_;
+        history_.clear();
+        later_pages_.clear();
+    }
+
+    bool remembers(std::uint64_t version) const { return version >= compacted_; }
+
+    std::span<const change> changes_since(std::uint64_t version) const {
+        return {std::ranges::upper_bound(history_, version, {}, &change::version), history_.end()};
+    }
+
     const std::map<object_key, json::object>& objects() const { return objects_; }
+    int incarnations_of(const object_key& key) const { return incarnations_.contains(key) ? incarnations_.at(key) : 0; }
     std::uint64_t version() const { return version_; }
 
     /// Every object of a kind, typed, in order of namespace and name.
@@ -96,27 +113,29 @@ public:
     }
 
 private:
-    cluster_reply list(const cluster_request& request) const {
-        // The token is the version of the first page, and the last key sent. Any write since makes it expire.
-        const std::string version = std::to_string(version_);
-        if (!request.continue_token.empty() && !request.continue_token.starts_with(version + " ")) {
-            return {outcome::expired, {}, "the continue token is too old"};
+    /// Every page is of the moment of the first.
+    cluster_reply list(const cluster_request& request) {
+        if (!request.continue_token.empty()) {
+            const auto page = later_pages_.find(request.continue_token);
+            if (page == later_pages_.end()) return {outcome::expired, {}, "the continue token is too old"};
+            return {outcome::ok, page->second};
         }
-        json::array items;
-        json::object metadata{{"resourceVersion", version}};
-        bool skipping = !request.continue_token.empty();
+        std::vector<json::array> pages(1);
         for (auto at = objects_.lower_bound(request.key); at != objects_.end() && at->first.type == request.key.type;
              ++at) {
-            const std::string position = version + " " + to_string(at->first);
-            skipping = skipping && position != request.continue_token;
-            if (skipping || !is_selected(at->first, at->second, request.key, request.label_selector)) continue;
-            if (std::ssize(items) == list_page_size) {
-                metadata["continue"] = position;
-                break;
-            }
-            items.emplace_back(at->second);
+            if (!is_selected(at->first, at->second, request.key, request.label_selector)) continue;
+            if (std::ssize(pages.back()) == list_page_size) pages.emplace_back();
+            pages.back().emplace_back(at->second);
         }
-        return {outcome::ok, {{"metadata", std::move(metadata)}, {"items", std::move(items)}}};
+        std::string token;
+        while (true) {
+            json::object page{{"metadata", encode(page_metadata{std::to_string(version_), token})}};
+            page["items"] = std::move(pages.back());
+            pages.pop_back();
+            if (pages.empty()) return {outcome::ok, std::move(page)};
+            token = fmt::format("page-{}", ++pages_made_);
+            later_pages_[token] = std::move(page);
+        }
     }
 
     cluster_reply review(const json::object& request) const {
@@ -163,6 +182,10 @@ private:
     cluster_reply update(const cluster_request& request, const json::object& stored) {
         if (outdated(request.body.at("metadata"), stored))
             return {outcome::conflict, {}, "the object has been modified"};
+        if (info_of(request.key.type).api_version == own_api_version &&
+            !request.body.at("metadata").as_object().contains("resourceVersion")) {
+            return {outcome::rejected, {}, "metadata.resourceVersion must be specified for an update"};
+        }
         const bool status_only = request.action == verb::update_status;
         json::object next = status_only ? stored : request.body;
         next["status"] = value_in(status_only ? request.body : stored, "/status");
@@ -170,8 +193,15 @@ private:
 
         object_meta meta = metadata_of(stored);
         const object_meta asked = metadata_of(next);
+        const auto is_new = [&](const std::string& finalizer) {
+            return std::ranges::count(meta.finalizers, finalizer) == 0;
+        };
+        if (meta.deletion_timestamp && std::ranges::any_of(asked.finalizers, is_new)) {
+            return {outcome::rejected, {}, "no new finalizers can be added if the object is being deleted"};
+        }
         const bool rolls = request.key.type == resource::deployment && asked.annotations != meta.annotations;
-        if (rolls || value_in(next, "/spec") != value_in(stored, "/spec"))
+        const json::value* spec = next.if_contains("spec");
+        if (rolls || (spec && (!stored.contains("spec") || *spec != stored.at("spec"))))
             meta.generation = meta.generation.value_or(0) + 1;
         meta.labels = asked.labels;
         meta.annotations = asked.annotations;
@@ -192,6 +222,7 @@ private:
         if (meta.deletion_timestamp) return {outcome::ok, stored};
         json::object next = stored;
         object_in(next, "metadata")["deletionTimestamp"] = encode(clock_.now());
+        object_in(next, "metadata")["generation"] = meta.generation.value_or(0) + 1;
         return store(request.key, std::move(next));
     }
 
@@ -206,8 +237,9 @@ private:
         return {outcome::ok, std::move(last)};
     }
 
-    void announce(const change& made) const {
-        for (const auto& listener : listeners_) listener(made);
+    void announce(change made) {
+        history_.push_back(std::move(made));
+        for (const auto& listener : listeners_) listener(history_.back());
     }
 
     const clock_port& clock_;
@@ -216,7 +248,12 @@ private:
     std::vector<std::function<void(const change&)>> listeners_;
     std::map<resource, int> names_made_;
     std::map<object_key, int> incarnations_;
+    std::vector<change> history_;
+    /// By continue token.
+    std::map<std::string, json::object> later_pages_;
     std::uint64_t version_ = 1;
+    std::uint64_t compacted_ = 0;
+    int pages_made_ = 0;
     int addresses_made_ = 0;
 };
 

@@ -47,6 +47,7 @@ struct memory_content {
         volume_reply found = run(job::inspect{work.directory}, now);
         if (found.result == volume_outcome::unsafe_path || (asked.must_exist && !found.ok())) return found;
         directory& place = directories[work.directory];
+        if (is_behind(work)) directories[work.set_aside_path() + ".earlier"] = std::exchange(place, {});
         if (work.is_scratch() && found.ok() && place.sandbox_id != work.sandbox_id) {
             const work_record earlier{.claim = work.claim, .sandbox_id = place.sandbox_id};
             directories[earlier.set_aside_path()] = std::exchange(place, {});
@@ -54,7 +55,7 @@ struct memory_content {
         place.sandbox_id = work.sandbox_id;
         place.ownerless_since.reset();
         if (work.target.empty()) return {};
-        if (place.files.empty() && !place.baselines.contains(work.target)) {
+        if (place.files.empty()) {
             const std::string& head = place.files = targets[work.target].head;
             place.baselines[work.target] = {.base = head, .base_digest = head};
         }
@@ -66,6 +67,10 @@ struct memory_content {
         const work_record& work = asked.work;
         const std::string path = directories.contains(work.set_aside_path()) ? work.set_aside_path() : work.directory;
         volume_reply reply = run(job::inspect{path}, now);
+        if (reply.result == volume_outcome::missing && records.contains(work.name()) &&
+            asked.when >= job::occasion::ending) {
+            records[work.name()].unproven = true;
+        }
         if (!reply.ok()) return reply;
         const std::string& files = directories[path].files;
         target& into = targets[work.target];
@@ -73,10 +78,13 @@ struct memory_content {
         known = caught_up(known, into.head);
 
         promotion made{.version = known.base};
-        if (files != known.base_digest && (!files.empty() || asked.when == job::occasion::requested)) {
+        if (asked.when != job::occasion::requested && is_stored_conflict(known, files)) {
+            made = into.versions.contains(files) ? promotion{files, into.head} : promotion{};
+        } else if (files != known.base_digest && (!files.empty() || asked.when == job::occasion::requested)) {
             const bool moves = may_become_head(known, files, into.head);
             into.versions[files] = {.version = files, .base = known.base, .conflict = !moves, .claim = work.claim};
             known.last = known.last_digest = files;
+            known.conflict = !moves;
             made = {files, moves ? "" : into.head, moves && into.head != files};
             if (moves) into.head = known.base = known.base_digest = files;
         }
@@ -114,8 +122,9 @@ struct memory_content {
         return {};
     }
 
-    /// Lists and restores. There are no files here to move in or out.
+    /// Lists, restores and deletes. There are no files here to move in or out.
     volume_reply run(const job::versions& asked, instant /*now*/) {
+        if (asked.operation == job::version_operation::abandon) return {};
         target& found = targets[asked.target];
         if (asked.operation == job::version_operation::list) {
             version_listing listing{.head = found.head};
@@ -124,6 +133,9 @@ struct memory_content {
                 if (work.target == asked.target) listing.kept.push_back(work);
             }
             return {.value = listing};
+        }
+        if (asked.operation == job::version_operation::remove && asked.name != found.head) {
+            return found.versions.erase(asked.name) > 0 ? volume_reply{} : missing(asked.name);
         }
         if (asked.operation != job::version_operation::restore)
             return {volume_outcome::refused, "this volume holds no files"};
@@ -134,6 +146,16 @@ struct memory_content {
     }
 
 private:
+    bool is_behind(const work_record& work) {
+        const auto has_it = [&](const auto& record) { return record.second.directory == work.directory; };
+        if (!is_within(work.directory, sessions_folder) || work.target.empty() || std::ranges::any_of(records, has_it))
+            return false;
+        directory& place = directories[work.directory];
+        const target& from = targets[work.target];
+        const baseline known = caught_up(place.baselines[work.target], from.head);
+        return is_outdated(known, place.files, from.head, from.versions.contains(known.last));
+    }
+
     static volume_reply missing(const std::string& name) { return {volume_outcome::missing, name + " does not exist"}; }
 };
 
@@ -144,6 +166,8 @@ public:
     std::map<content_volume, memory_content> contents;
     /// While set, every job is answered with this and does nothing.
     std::optional<volume_reply> failure;
+    /// With `failure`: the job is done all the same.
+    bool works_in_vain = false;
     /// How long a promotion takes, after which it reads the tree.
     duration promotion_time{};
     std::function<void(const volume_request&, const volume_reply&)> trace;
@@ -152,7 +176,8 @@ public:
         const duration delay = std::holds_alternative<job::promote>(request.job) ? promotion_time : duration::zero();
         clock_.post(delay, [this, request = std::move(request), on_reply = std::move(on_reply)] {
             const auto run = [&](const auto& one) { return contents[request.volume].run(one, request.now); };
-            const volume_reply reply = failure ? *failure : std::visit(run, request.job);
+            volume_reply reply = !failure || works_in_vain ? std::visit(run, request.job) : volume_reply{};
+            if (failure) reply = *failure;
             if (trace) trace(request, reply);
             on_reply(reply);
         });

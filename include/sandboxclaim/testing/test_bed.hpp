@@ -23,6 +23,12 @@ struct open_call {
     subscription connection;
 };
 
+/// The chart's admission policy and its binding. The in-memory server does not enforce them.
+inline std::vector<json::object> claim_policy_objects(const std::string& name) {
+    return {manifest(resource::admission_policy, {.name = name}, encode(claim_policy_spec(daemon_user))),
+            manifest(resource::policy_binding, {.name = name}, encode(k8s::policy_binding_spec{name, {"Deny"}}))};
+}
+
 /// The production engine on an in-memory cluster. Nothing happens until `clock.advance()`.
 struct test_bed {
     virtual_clock clock;
@@ -42,11 +48,8 @@ struct test_bed {
 
     std::unique_ptr<engine> daemon;
 
-    /// The chart's admission policy and its binding, made now. The server does not enforce them.
     void install_policy(const std::string& name = "claims") {
-        server.apply(manifest(resource::admission_policy, {.name = name}, encode(claim_policy_spec(daemon_user))));
-        server.apply(
-            manifest(resource::policy_binding, {.name = name}, encode(k8s::policy_binding_spec{name, {"Deny"}})));
+        for (const json::object& object : claim_policy_objects(name)) server.apply(object);
     }
 
     /// Starts the engine. One that is running stops dead first, as in a crash.

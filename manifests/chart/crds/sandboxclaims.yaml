@@ -279,6 +279,9 @@ spec:
                   description: How long after lastUsedAt a touch may have been accepted without being recorded.
                   type: integer
                   minimum: 0
+                pinnedSpec:
+                  description: The spec as it was first examined, in JSON. It stands if an edit gets past this schema.
+                  type: string
                 idleSince:
                   description: Where idle time counts from instead, if a change of phase has moved lastUsedAt since.
                   type: string

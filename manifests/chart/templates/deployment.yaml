@@ -1,5 +1,5 @@
-{{- if gt (int .Values.replicas) 1 }}
-{{- fail "replicas must be 0 or 1: without leader election each replica would admit claims up to the ceiling" }}
+{{- if and (gt (int .Values.replicas) 1) (not .Values.leaderElection) }}
+{{- fail "several replicas need leaderElection: without leader election each would admit claims up to the ceiling" }}
 {{- end -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -10,7 +10,12 @@ metadata:
 spec:
   replicas: {{ int .Values.replicas }}
   strategy:
+    {{- if .Values.leaderElection }}
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- else }}
     type: Recreate
+    {{- end }}
   selector:
     matchLabels: {{- include "sandboxclaim.selector" . | nindent 6 }}
   template:
@@ -47,7 +52,8 @@ spec:
             - --tls-cert=/tls/tls.crt
             - --tls-key=/tls/tls.key
             - --metrics-listen=0.0.0.0:8080
-            - --leader-elect=false
+            - --leader-elect={{ .Values.leaderElection }}
+            - --leader-elect-lease=sandboxclaim
             - --log-level={{ .Values.logLevel }}
             - --create-content-pvc={{ .Values.workspaceContent.createClaims }}
             - --scratch-retention={{ .Values.workspaceContent.scratchRetention }}

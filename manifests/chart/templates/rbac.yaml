@@ -29,7 +29,7 @@ rules:
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [get, list, watch, create, update, delete]
@@ -41,7 +41,7 @@ rules:
     verbs: [get, list, watch, create]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list, watch]
+    verbs: [get, list, watch, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -58,6 +58,32 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: {{ .Release.Name }}-daemon
+subjects:
+  - kind: ServiceAccount
+    name: sandboxclaim
+    namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ .Release.Name }}-election
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sandboxclaim.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ .Release.Name }}-election
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sandboxclaim.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ .Release.Name }}-election
 subjects:
   - kind: ServiceAccount
     name: sandboxclaim

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <sandboxclaim/testing/simulation/checks.hpp>
+
+#include <set>
+#include <string>
+
+/// What must hold once the faults have stopped for a while. Each returns the cause if it does not, or else nothing.
+namespace sandboxclaim::testing {
+
+namespace detail {
+
+inline std::string_view fault_of_sandbox(const scene& world, const sandbox_claim& claim) {
+    const auto* runtime = world.truth.find<agent_runtime>(claim.runtime_key());
+    const auto* offered = world.truth.find<sandbox_class>(claim.class_key());
+    const auto* policy = world.truth.find<k8s::network_policy>(claim.sandbox_key(resource::network_policy));
+    const auto* service = world.truth.find<k8s::service>(claim.sandbox_key(resource::service));
+    const auto* deployment = world.truth.find<k8s::deployment>(claim.sandbox_key(resource::deployment));
+    if (!claim.is(claim_phase::bound)) return "has a slot and is not Bound";
+    if (!runtime || !offered || !policy || !service || !deployment) return "lacks one of its objects";
+    if (policy->spec != render_policy(claim, *runtime, offered->spec, policy->spec.egress))
+        return "has a spoilt policy";
+    if (service->spec.selector != one_sandbox(claim)) return "has a spoilt Service";
+    if (!is_as_written(*deployment)) return "has a spoilt Deployment";
+    for (const api_object* object : std::to_array<const api_object*>({policy, service, deployment})) {
+        if (!is_managed(*object) || object->metadata.owner_references.empty())
+            return "has an object with spoilt metadata";
+    }
+    if (claim.spec.needs_proof() && !claim.has_finalizer()) return "lacks its finalizer";
+    return claim.status.addresses == addresses_of(*service, offered->spec) ? "" : "shows a wrong address";
+}
+
+}  // namespace detail
+
+inline std::string unrepaired(const scene& world, const isolation_check& isolation) {
+    std::map<object_key, int> holders;
+    const auto claims = world.all<sandbox_claim>(resource::claim);
+    for (const sandbox_claim* claim : claims) {
+        const std::string& name = claim->metadata.name;
+        if (claim->deleting() || claim->settling()) return name + " has not finished ending";
+        if (!claim->status.phase) return name + " has not been examined";
+        if (isolation.uncovered_pod(claim->metadata.namespace_)) return "a pod has no policy";
+        if (!claim->holds_slot()) continue;
+        ++holders[claim->runtime_key()];
+        if (const auto fault = detail::fault_of_sandbox(world, *claim); !fault.empty())
+            return fmt::format("{} {}", name, fault);
+    }
+    for (const sandbox_claim* claim : claims) {
+        const auto* runtime = world.truth.find<agent_runtime>(claim->runtime_key());
+        const bool queued = claim->waits_for_slot() && claim->ready().reason == name_of(reason::ceiling_reached);
+        if (queued && holders[claim->runtime_key()] < settings_of(runtime).max_concurrent) {
+            return claim->metadata.name + " waits for a slot that is free";
+        }
+    }
+    return {};
+}
+
+/// Once no claim should be left.
+inline std::string left_over(const scene& world) {
+    for (const resource type :
+         {resource::claim, resource::deployment, resource::pod, resource::service, resource::network_policy}) {
+        for (const object_key& key : world.truth.keys_in({type})) {
+            const bool declared = std::ranges::count(world.options.objects, key, key_of) > 0;
+            if (!declared && key != baseline_policy_key(key.namespace_)) return to_string(key) + " is left over";
+        }
+    }
+    for (const auto& [volume, content] : world.volume.contents) {
+        if (!content.records.empty())
+            return fmt::format("the record of {} is left over", content.records.begin()->first);
+        for (const auto& [path, directory] : content.directories) {
+            const bool due = world.options.install.scratch_retention <= std::chrono::minutes(5);
+            if (due && is_within(path, scratch_folder)) return path + " is left over";
+        }
+    }
+    return {};
+}
+
+}  // namespace sandboxclaim::testing

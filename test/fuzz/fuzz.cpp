@@ -1,0 +1,159 @@
+// One libFuzzer program for every parser. FUZZ_TARGET names the one to run; `seeds/` has inputs for each.
+
+#include "http/reader.hpp"
+#include "kube/event_stream.hpp"
+#include "kube/kubeconfig.hpp"
+#include "os/config_error.hpp"
+#include "os/file.hpp"
+#include "volume/parcel.hpp"
+
+#include <sandboxclaim/model/calls.hpp>
+#include <sandboxclaim/model/decode_object.hpp>
+#include <sandboxclaim/policy/bearer.hpp>
+#include <sandboxclaim/policy/mount_roles.hpp>
+#include <sandboxclaim/policy/promotion.hpp>
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+namespace sandboxclaim::fuzz {
+namespace {
+
+void require(bool holds) {
+    if (!holds) std::abort();
+}
+
+/// What comes before the next `|`.
+std::string next_part(std::string_view& input) {
+    std::string part(detail::take(input, input.find('|')));
+    detail::take(input, 1);
+    return part;
+}
+
+void durations(std::string_view input) {
+    if (const auto length = parse_go_duration(input)) require(parse_go_duration(format_go_duration(*length)) == length);
+    const auto time = parse_rfc3339(input);
+    // An offset can carry a time out of the years that have four digits.
+    if (time && !input.starts_with("0000") && !input.starts_with("9999"))
+        require(parse_rfc3339(format_rfc3339(*time)) == time);
+}
+
+void quantities(std::string_view input) {
+    const auto parsed = quantity::parse(input);
+    if (!parsed) return;
+    require(parsed->text() == input && input.find_first_not_of("0123456789+-.eEinumkKMGTP") == std::string::npos);
+    const bool has_weight = input.substr(0, input.find_first_of("eE")).find_first_of("123456789") != std::string::npos;
+    require(parsed->is_positive() == (has_weight && !input.starts_with('-')));
+}
+
+bool stays_inside(const std::string& path) {
+    const std::string normal = std::filesystem::path(path).lexically_normal();
+    return !normal.starts_with('/') && normal != ".." && !normal.starts_with("../");
+}
+
+void paths(std::string_view input) {
+    const std::string path = next_part(input);
+    const std::string id = next_part(input);
+    if (is_clean_path(path) && conditions_to_stay_inside(path, id)) {
+        require(stays_inside(std::filesystem::path(path).parent_path() / id));
+    }
+    const mount_role role{"role", path};
+    if (!role_fault(role, {}).empty()) return;
+    const auto mount = resolve_mount(role, id, std::string(input));
+    if (!mount) return;
+    require(stays_inside(mount->path) && std::filesystem::path(mount->path).lexically_normal() == mount->path);
+    require(segments_of(mount->path).size() == segments_of(path).size());
+    for (const std::string_view reserved : reserved_directories) {
+        require(!is_within(mount->path, reserved) && !is_within(reserved, mount->path));
+    }
+}
+
+void handles(std::string_view input) {
+    if (is_handle(input)) require(is_clean_path(input) && segments_of(input).size() == 2);
+    if (is_label_value(input)) require(is_plain_name(input));
+    if (is_object_name(input)) {
+        require(is_label_value(label_value_of(input)));
+        require(is_service_name(sandbox_name_of(claim_name_prefix(input) + "xxxxx")));
+    }
+    require(abridge(input, 16).size() <= 16);
+}
+
+std::vector<std::string> events_in(std::string_view input, std::size_t chunk_bytes) {
+    std::vector<std::string> found;
+    kube::event_stream events(2048, [&](const json::object& event) { found.push_back(json::serialize(event)); });
+    while (!input.empty() && events.feed(detail::take(input, chunk_bytes)).empty()) {
+    }
+    return found;
+}
+
+/// The events are the same wherever the chunks end, and each can be read as any kind.
+void watches(std::string_view input) {
+    require(events_in(input, input.size()) == events_in(input, 1 + input.size() % 13));
+    kube::event_stream(input.size(), [](const json::object& event) {
+        const json::value* object = event.if_contains("object");
+        if (!object || !object->is_object()) return;
+        for (const resource_info& kind : resource_table)
+            require(decode_object(kind.type, object->get_object()) != nullptr);
+    }).feed(input);
+}
+
+void kubeconfigs(std::string_view input) {
+    // That setting would have a file of this machine read.
+    if (input.find("provideClusterInfo") != std::string::npos && input.find("authority:") != std::string::npos) return;
+    static const os::descriptor file(::memfd_create("kubeconfig", 0));
+    require(::ftruncate(file.get(), 0) == 0 &&
+            ::pwrite(file.get(), input.data(), input.size(), 0) == std::ssize(input));
+    try {
+        const kube::cluster_access access = kube::read_kubeconfig({fmt::format("/proc/self/fd/{}", file.get())});
+        require(!access.server.host.empty() && (access.verify || access.authority.empty()));
+    } catch (const config_error& error) {
+        require(!std::string_view(error.what()).empty());
+    }
+}
+
+/// From the bytes on the wire to a call, or a refusal that can be sent.
+void requests(std::string_view input) {
+    const auto reader = http::request_reader([](const http::head&) { return max_request_body_bytes; });
+    http::progress state = reader->feed(detail::take(input, input.size() % 97));
+    if (state == http::progress::in_head || state == http::progress::in_body) state = reader->feed(input);
+    if (state != http::progress::complete && state != http::progress::in_body) return;
+    const http::head& head = reader->message_head();
+    if (const auto token = bearer_token(head.authorization)) {
+        require(stated_expiry(*token).value_or(instant()) >= instant());
+        static_cast<void>(claims_our_audience(*token));
+    }
+    const auto call = parse_call({head.method, head.target, {}, reader->take_body()});
+    if (!call) require(kube::parse_object(to_reply(call.error()).body).has_value());
+    if (const auto* acquire = call ? std::get_if<acquire_call>(&*call) : nullptr) {
+        require(is_handle(acquire->handle) && is_label_value(acquire->session_id) &&
+                is_object_name(acquire->agent_runtime));
+    }
+}
+
+void parcels(std::string_view input) {
+    try {
+        require(volume::unpack_parcel(input, nullptr).tree.bytes <= std::ssize(input));
+    } catch (const volume::job_error& error) {
+        require(error.result() != volume_outcome::ok);
+    }
+}
+
+}  // namespace
+}  // namespace sandboxclaim::fuzz
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+    using namespace sandboxclaim::fuzz;
+    static const auto target = [] {
+        const std::map<std::string_view, void (*)(std::string_view)> targets{
+            {"durations", durations}, {"quantities", quantities},   {"paths", paths},       {"handles", handles},
+            {"watches", watches},     {"kubeconfigs", kubeconfigs}, {"requests", requests}, {"parcels", parcels}};
+        const char* const name = std::getenv("FUZZ_TARGET");  // NOLINT(concurrency-mt-unsafe): there is one thread.
+        return targets.at(name ? name : "");
+    }();
+    target({data, size});
+    return 0;
+}

@@ -1,0 +1,51 @@
+"""Bugs that controllers really have, each as one edit of the library."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Bug:
+    name: str
+    header: str
+    right: str
+    wrong: str
+
+    def planted_in(self, library: Path) -> str:
+        text = (library / self.header).read_text()
+        if text.count(self.right) != 1:
+            raise ValueError(f"{self.header} does not have `{self.right}` exactly once")
+        return text.replace(self.right, self.wrong)
+
+
+BUGS = [
+    Bug("a reap drops its precondition", "machine/reconcile.hpp",
+        "claim_, remove_if::unchanged)", "claim_, remove_if::same_object)"),
+    Bug("the leader's own admissions are not counted", "engine/admission.hpp",
+        "std::ssize(queue.holders) < limits.max_concurrent",
+        "std::ranges::count_if(queue.holders, [&](const ticket& one) { return store_.find<sandbox_claim>("
+        "{resource::claim, runtime_key.namespace_, one.name})->holds_slot(); }) < limits.max_concurrent"),
+    Bug("the newest waiter goes first", "engine/admission.hpp",
+        "{meta.creation_timestamp.value_or(instant()),", "{instant(never - *meta.creation_timestamp),"),
+    Bug("a new leader trusts its cache", "engine/leadership.hpp", "watches_.list_claims();", ""),
+    Bug("a leader outstays its Lease", "machine/election.hpp",
+        "leads_until_ = sent_at_ + lease_renew_deadline;", "leads_until_ = sent_at_ + 6 * lease_renew_deadline;"),
+    Bug("a touch is answered from the cache", "machine/dialogue.hpp",
+        "return cluster_request{verb::get, claim.key()};", "return std::nullopt;"),
+    Bug("a finalizer is skipped", "machine/reconcile.hpp",
+        "claim_.spec.needs_proof() && !claim_.has_finalizer()", "false"),
+    Bug("the pod is made before its policy", "machine/build.hpp",
+        "        build_policy();\n", "        if (seen_.objects.deployment) build_policy();\n"),
+    Bug("provenance is read from the cache", "machine/reconcile.hpp",
+        "if (auto reads = confirm_proof()) return std::move(*reads);", ""),
+    Bug("the last promotion trusts the cache of pods", "machine/ending.hpp",
+        "(claim_.ever_bound() && !memory_.pods_stopped)", "false"),
+    Bug("a sandbox that lost its pod is not promoted", "machine/ending.hpp",
+        "if (!claim_.ever_bound()) return {volume, job::forget",
+        "if (!claim_.is(claim_phase::bound)) return {volume, job::forget"),
+    Bug("an edit of the spec takes effect", "model/decode_object.hpp", "detail::undo_edit(*object);", "{}"),
+    Bug("what has lost its owner is left running", "machine/orphans.hpp",
+        "if (!owner || (claim && belongs_to(object, *claim)))", "if (!owner || claim || !claim)"),
+]
