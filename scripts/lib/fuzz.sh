@@ -8,7 +8,10 @@ readonly fuzz_build=$root/build-fuzz
 fuzz_one() {
   local target=$1 seconds=$2 corpus=$fuzz_build/corpus/$1 log=$fuzz_build/$1.log line number=0
   mkdir -p "$corpus"
-  while IFS= read -r line; do printf '%b' "$line" >"$corpus/seed-$((++number))"; done <"$root/test/fuzz/seeds/$target"
+  while IFS= read -r line; do
+    number=$((number + 1))
+    printf '%b' "$line" >"$corpus/seed-$number"
+  done <"$root/test/fuzz/seeds/$target"
   if FUZZ_TARGET=$target UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 "$fuzz_build/fuzz" "$corpus" \
     -max_total_time="$seconds" -timeout=10 -artifact_prefix="$fuzz_build/$target-" >"$log" 2>&1; then
     echo "$target: $(tail -n 1 "$log"), no finding"

@@ -37,7 +37,8 @@ class Siege:
         rig.cluster.apply(
             custom_resource("AgentRuntime", "noisy", {"toolRegistryRef": {"name": "tools"},
                                                       "sandbox": {"enabled": True, "maxConcurrent": 1}}),
-            {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "noisy-facade", "namespace": NAMESPACE}})
+            {"apiVersion": "v1", "kind": "ServiceAccount",
+             "metadata": {"name": "noisy-facade", "namespace": NAMESPACE}})
         self.token = rig.cluster.token(NAMESPACE, "noisy-facade")
         self.daemon = Daemon(rig.binary, rig.kubeconfig, rig.folder / "daemon.log")
         stack.callback(self.daemon.stop)
@@ -75,7 +76,8 @@ def abuse(rig: Rig) -> Figures:
             lambda number: request(b"{}", f"{number:04000}"),
         ]
         unfinished = [head(65_000, token) + b"x" * 64_000, head(9, token, more="a: b\r\n" * 5000),
-                      b"POST / HTTP/1.1\r\nX: " + b"x" * 30_000, head(1 << 20, "x", "versions/write") + b"x" * 1_000_000]
+                      b"POST / HTTP/1.1\r\nX: " + b"x" * 30_000,
+                      head(1 << 20, "x", "versions/write") + b"x" * 1_000_000]
         expected = []
         for number in range(CALLERS // 2):
             expected.append(siege.send(refused[number % len(refused)](number)))

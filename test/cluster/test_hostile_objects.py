@@ -12,8 +12,8 @@ def test_a_neighbours_enormous_and_malformed_objects_change_nothing(daemon, tena
     troubled = neighbour.set_up({"env": [{"name": "BIG", "value": "x" * 1_200_000}]})
     nested = json.dumps(manifest("ToolRegistry", "deep", {"unknown": "@"})).replace('"@"', "[" * 3000 + "]" * 3000)
     assert neighbour.api.request("POST", neighbour.path("ToolRegistry"), nested.encode()).status == 201
-    odd = '{"spec": {"unknown": [1e308, -0.0, 18446744073709551616, "\\u0000\\ud800"]}}'
-    assert neighbour.api.request("PATCH", neighbour.path("AgentRuntime", "agent"), odd.encode(), MERGE_PATCH).status == 200
+    odd = b'{"spec": {"unknown": [1e308, -0.0, 18446744073709551616, "\\u0000\\ud800"]}}'
+    assert neighbour.api.request("PATCH", neighbour.path("AgentRuntime", "agent"), odd, MERGE_PATCH).status == 200
     neighbour.create(manifest("NetworkPolicy", "long", {"podSelector": {"matchLabels": {"a": "b"}}, "ingress": [
         {"ports": [{"port": port}]} for port in range(1, 20_000)]}))
     neighbour.create(manifest("ConfigMap", "sandbox-ended-0", labels={"omnia.altairalabs.ai/sandbox-ended": "true"},

@@ -74,7 +74,9 @@ inline std::optional<std::uint64_t> take_duration_term_ns(std::string_view& text
     // From the last digit to the first, so that a fraction of any length is exact and cannot overflow.
     std::uint64_t fraction_ns = 0;
     for (std::size_t at = number->fraction.size(); at > 0; --at) {
-        fraction_ns = (fraction_ns + static_cast<std::uint64_t>(number->fraction[at - 1] - '0') * unit->second) / 10;
+        const std::uint64_t rounding = at == 1 ? 5 : 0;
+        fraction_ns =
+            (fraction_ns + static_cast<std::uint64_t>(number->fraction[at - 1] - '0') * unit->second + rounding) / 10;
     }
     return whole * unit->second + fraction_ns;
 }
