@@ -86,7 +86,8 @@ def abuse(rig: Rig) -> Figures:
         for caller in expected:
             if not (reply := caller.recv(200)).startswith(b"HTTP/1.1 4"):
                 raise Failure(f"a bad request was answered with {reply!r}")
-        return siege.figures(quiet_ms)
+        figures = siege.figures(quiet_ms)
+    return figures
 
 
 def queue(rig: Rig) -> Figures:
@@ -109,7 +110,8 @@ def queue(rig: Rig) -> Figures:
                 answered += len(caller.recv(1))
         if answered != 1:
             raise Failure(f"{answered} callers were answered, and only the one with the slot should have been")
-        return siege.figures(quiet_ms)
+        figures = siege.figures(quiet_ms)
+    return figures
 
 
 def targets(rounds: list[Round]) -> dict[str, bool]:
