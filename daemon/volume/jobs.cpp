@@ -20,7 +20,7 @@ public:
         const directory workspace = make_workspace(content_, asked);
         if (asked.work.target.empty()) return {};
         store_work_record(content_, asked.work);
-        workshop_of(asked.work).seed(workspace);
+        workshop_of(asked.work).seed(workspace, asked.in_place);
         return {};
     }
 

@@ -38,11 +38,16 @@ workshop::workshop(const directory& content, const std::string& identity, const 
       folder_(open_folder(content, identity, target)),
       lock_(folder_.lock("lock")) {}
 
-void workshop::seed(const directory& workspace) const {
-    finish_seed(workspace);
-    if (!workspace.list().empty()) return;
+void workshop::seed(const directory& workspace, bool over_files) const {
+    finish_seed(workspace, over_files);
+    const bool is_first = over_files && !folder_.status_of(baseline_file);
+    if (!is_first && !workspace.list().empty()) return;
     const std::string head = store_.head();
-    if (head.empty()) return;
+    if (head.empty()) {
+        // So that no later call takes the agent's files for the pod's own.
+        if (is_first) write_record(folder_, baseline_file, baseline{});
+        return;
+    }
     // It may be a new directory in an old one's place, whose first file must not pass for the whole project.
     folder_.remove_child(baseline_file);
     folder_.remove_child(index_file);
@@ -63,7 +68,7 @@ void workshop::seed(const directory& workspace) const {
         return tree.digest;
     });
     write_record(folder_, baseline_file, baseline{.base = head, .base_digest = digest}, true);
-    finish_seed(workspace);
+    finish_seed(workspace, over_files);
 }
 
 bool workshop::is_behind(const directory& workspace) const {
@@ -85,12 +90,13 @@ baseline workshop::baseline_at(const std::string& head) const {
     return caught_up(read_record<baseline>(folder_, baseline_file).value_or(baseline{}), head);
 }
 
-/// A seed is whole once the baseline is written. It is then moved in, and nothing in the directory is replaced.
-void workshop::finish_seed(const directory& workspace) const {
+/// A seed is whole once the baseline is written. It is then moved in.
+void workshop::finish_seed(const directory& workspace, bool over_files) const {
     const auto seeded = folder_.find_child(seed_folder);
     if (!seeded) return;
     if (folder_.status_of(baseline_file)) {
         for (const std::string& name : seeded->list()) {
+            if (over_files) layout::discard(content_, workspace, name);
             if (!workspace.status_of(name)) seeded->move_child(name, workspace, name);
         }
     } else {
@@ -106,7 +112,7 @@ earlier_copy workshop::earlier(bool trust_status) const {
 }
 
 promotion workshop::promote(const directory& workspace, const promotion_terms& terms) const {
-    finish_seed(workspace);
+    finish_seed(workspace, false);
     layout::discard(content_, folder_, staging_folder);
     const std::string head = store_.head();
     const baseline known = baseline_at(head);

@@ -20,15 +20,15 @@ class workshop {
 public:
     workshop(const directory& content, const std::string& identity, const std::string& target, walk_rules rules);
 
-    /// Gives a directory that is empty the files of HEAD.
-    void seed(const directory& workspace) const;
+    /// Gives a directory that is empty the files of HEAD. With `over_files`, so it does one that was never seeded.
+    void seed(const directory& workspace, bool over_files) const;
     /// Whether it would lose nothing by starting again from HEAD, and has cause to.
     bool is_behind(const directory& workspace) const;
     promotion promote(const directory& workspace, const promotion_terms& terms) const;
 
 private:
     baseline baseline_at(const std::string& head) const;
-    void finish_seed(const directory& workspace) const;
+    void finish_seed(const directory& workspace, bool over_files) const;
     earlier_copy earlier(bool trust_status) const;
     tree_summary stage(const directory& workspace, bool trust_status) const;
     promotion store(const tree_summary& tree, baseline known, const promotion_terms& terms) const;

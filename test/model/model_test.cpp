@@ -111,8 +111,8 @@ TEST_CASE("the model and the CRDs have the same fields, types and defaults") {
     CHECK(differences<version_request_spec>("VersionRequest", "spec") == "");
     for (const char* kind : {"SandboxClass", "ClusterSandboxClass"}) {
         CHECK(differences<class_spec>(kind, "spec") ==
-              "spec.connections[].session is not read; spec.enrolment is not read; spec.view is not read; "
-              "spec.warm is not read");
+              "spec.connections[].session is not read; spec.enrolment is not read; spec.view is not read");
+        CHECK(differences<class_status>(kind, "status") == "");
     }
 }
 

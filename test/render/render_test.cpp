@@ -1,8 +1,8 @@
 #include "../support/yaml.hpp"
 
-#include <sandboxclaim/render/deployment.hpp>
 #include <sandboxclaim/render/network.hpp>
 #include <sandboxclaim/render/volume_claim.hpp>
+#include <sandboxclaim/render/workload.hpp>
 
 #include <doctest/doctest.h>
 
@@ -81,7 +81,7 @@ TEST_CASE("the workspace is the claim's own directory, read-only if the class sa
 TEST_CASE("a pod has valid labels, is selected by both policies, and by no other claim's") {
     const sandbox_claim claim = claim_of(std::string(253, 'r'));
     const class_spec offered = offering("podLabels: {tier: low}, podAnnotations: {note: hello}");
-    const json::value pod = render_deployment(claim, offered, std::nullopt).spec.at("template");
+    const json::value pod = render_deployment(claim, render_pod(claim, offered, std::nullopt)).at("template");
     const object_meta metadata = decode<api_object>(pod.as_object()).metadata;
     for (const auto& entry : metadata.labels) CHECK(is_label_value(entry.second));
     CHECK(

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -87,6 +88,11 @@ inline std::string label_value_of(std::string_view name) {
 /// What a claim's Deployment, Service and NetworkPolicy are called.
 inline std::string sandbox_name_of(std::string_view claim) {
     return fmt::format("{}-sandbox", claim);
+}
+
+inline std::optional<std::string_view> claim_of_sandbox(std::string_view name) {
+    const std::string suffix = sandbox_name_of("");
+    return name.ends_with(suffix) ? std::optional(name.substr(0, name.size() - suffix.size())) : std::nullopt;
 }
 
 /// The `generateName` of a runtime's claims: whatever the server appends, the sandbox's name suits a Service.

@@ -41,6 +41,11 @@ public:
         return claim.live() && lines_.at(claim.runtime_key()).holders.contains(tickets_.at(claim.metadata.uid));
     }
 
+    int holders(const object_key& runtime) const {
+        const auto found = lines_.find(runtime);
+        return found == lines_.end() ? 0 : static_cast<int>(found->second.holders.size());
+    }
+
     std::optional<object_key> first_waiter(const object_key& runtime) const {
         const auto found = lines_.find(runtime);
         if (found == lines_.end() || found->second.waiters.empty()) return std::nullopt;

@@ -27,7 +27,7 @@ public:
                 break;
             case resource::workspace: on_workspace(as<team_workspace>(after)); break;
             case resource::claim: on_claim(as<sandbox_claim>(before), as<sandbox_claim>(after)); break;
-            case resource::pod: on_pod(key.namespace_); break;
+            case resource::pod: on_pod(key.namespace_); [[fallthrough]];
             case resource::deployment:
             case resource::service:
             case resource::network_policy: follow<orphan_task>(key, after && disowned_by(*after)); break;

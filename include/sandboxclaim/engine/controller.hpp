@@ -13,8 +13,8 @@ namespace sandboxclaim {
 /// Keeps one reconciling task for each claim.
 class controller {
 public:
-    controller(environment& world, scheduler& tasks, admission& slots)
-        : world_(world), scheduler_(tasks), slots_(slots) {}
+    controller(environment& world, scheduler& tasks, admission& slots, const spare_index& spares)
+        : world_(world), scheduler_(tasks), slots_(slots), spares_(spares) {}
 
     void on_change(const object_key& key, const sandbox_claim* before, const sandbox_claim* after) {
         const bool same = before && after && before->metadata.uid == after->metadata.uid;
@@ -27,6 +27,7 @@ public:
         // The first waiter's step fills every free slot.
         const bool left = before && before->live() && (!same || !after->live());
         if (const auto first = left ? slots_.first_waiter(before->runtime_key()) : std::nullopt) wake(*first);
+        if (left) scheduler_.wake_readers(topic::slots(before->runtime_key()));
         log_change(key, same ? before : nullptr, after);
     }
 
@@ -37,13 +38,11 @@ private:
 
         plan step(view& objects, instant now) override {
             const sandbox_claim& claim = *objects.find<sandbox_claim>(key_);
-            if (!claim.holds_slot()) {
-                for (const object_key& granted : owner_.slots_.grant(claim.runtime_key())) owner_.wake(granted);
-            }
+            if (!claim.holds_slot()) owner_.fill_slots(claim.runtime_key());
             memory_.notice_claim(claim, now);
             claim_observation seen = observe(objects, owner_.world_.install(), owner_.slots_, claim);
-            if (!seen.objects.deployment) seen.objects.deployment = memory_.unwatched_deployment.get();
-            seen.deployment_spec_intact = memory_.notice_deployment(seen.objects.deployment);
+            if (claim.live()) observe_spares(objects, owner_.spares_, owner_.slots_, seen);
+            memory_.build.complete(seen);
             return reconcile(seen, memory_, now);
         }
 
@@ -54,6 +53,12 @@ private:
         object_key key_;
         reconcile_memory memory_;
     };
+
+    void fill_slots(const object_key& runtime) {
+        const std::vector<object_key> granted = slots_.grant(runtime);
+        for (const object_key& claim : granted) wake(claim);
+        if (!granted.empty()) scheduler_.wake_readers(topic::slots(runtime));
+    }
 
     void wake(const object_key& claim) { scheduler_.wake(tasks_.at(claim)); }
 
@@ -71,6 +76,7 @@ private:
     environment& world_;
     scheduler& scheduler_;
     admission& slots_;
+    const spare_index& spares_;
     std::map<object_key, task_id> tasks_;
 };
 

@@ -19,8 +19,9 @@ public:
           watches_(world_, store_, [this] { on_watches(); }),
           scheduler_(world_, store_, watches_),
           slots_(store_),
-          leadership_(world_, store_, watches_, scheduler_, slots_),
-          api_(world_, scheduler_, slots_, watches_) {}
+          spares_(store_, [this](const auto& claim, const auto& runtime) { on_spare(claim, runtime); }),
+          leadership_(world_, store_, watches_, scheduler_, slots_, spares_),
+          api_(world_, scheduler_, slots_, spares_, watches_) {}
 
     engine(const engine&) = delete;
     engine& operator=(const engine&) = delete;
@@ -69,13 +70,27 @@ private:
 
     void on_claim(const sandbox_claim* before, const sandbox_claim* after) {
         slots_.on_change(before, after);
+        if (after && (!before || after->ever_bound() != before->ever_bound())) world_.note_hand_over();
         if (!before || after || !before->spec.shared_mount() || leads()) return;
         store_.mark(ended_record_key(before->runtime_key(), before->spec.session_id, before->spec.handle).name);
+    }
+
+    void on_spare(const object_key& claim, const object_key& runtime) {
+        leadership_.on_spare(claim, runtime);
+        scheduler_.wake_readers(topic::spares(runtime));
+        const spare_index::spare* found = spares_.find(claim);
+        if (found && found->state == spare_state::adopting) scheduler_.wake_readers(topic::of_object(claim));
     }
 
     void on_change(const object_key& key, const api_object* before, const api_object* after) {
         if (key.type == resource::claim) on_claim(as<sandbox_claim>(before), as<sandbox_claim>(after));
         leadership_.on_change(key, before, after);
+        spares_.on_change(key, before, after);
+        // Every claim reads its class, and none cares how its pools are doing.
+        const bool is_class = key.type == resource::sandbox_class || key.type == resource::cluster_sandbox_class;
+        if (is_class && before && after && before->metadata.uid == after->metadata.uid &&
+            before->metadata.generation == after->metadata.generation)
+            return;
         scheduler_.wake_readers(topic::of_object(key));
         for (const api_object* version : {before, after}) {
             for (const std::string& group : topic::groups_of(key.type, version)) scheduler_.wake_readers(group);
@@ -87,6 +102,7 @@ private:
     watch_set watches_;
     scheduler scheduler_;
     admission slots_;
+    spare_index spares_;
     leadership leadership_;
     sandbox_api api_;
     bool knows_itself_ = false;

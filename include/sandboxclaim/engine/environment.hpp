@@ -40,6 +40,7 @@ public:
     void set_user(std::string user) { install_.user = std::move(user); }
 
     void set_leads(bool leads) { install_.leads = leads; }
+    void note_hand_over() { install_.last_hand_over = now(); }
     void note_outage_ended() { install_.outage_ended_at = now(); }
     cluster_port& cluster() const { return ports_.cluster; }
     clock_port& clock() const { return ports_.clock; }

@@ -3,6 +3,7 @@
 #include <sandboxclaim/engine/caretaker.hpp>
 #include <sandboxclaim/engine/controller.hpp>
 #include <sandboxclaim/engine/elector.hpp>
+#include <sandboxclaim/engine/spare_keeper.hpp>
 
 #include <memory>
 #include <optional>
@@ -12,8 +13,9 @@ namespace sandboxclaim {
 /// Runs the controller while this replica leads. Each term starts afresh, from claims listed after it was won.
 class leadership {
 public:
-    leadership(environment& world, const store& objects, watch_set& watches, scheduler& tasks, admission& slots)
-        : world_(world), store_(objects), watches_(watches), scheduler_(tasks), slots_(slots) {}
+    leadership(environment& world, const store& objects, watch_set& watches, scheduler& tasks, admission& slots,
+               spare_index& spares)
+        : world_(world), store_(objects), watches_(watches), scheduler_(tasks), slots_(slots), spares_(spares) {}
 
     /// Once the engine knows who it is.
     void start() {
@@ -47,15 +49,21 @@ public:
         if (!term_) return;
         if (key.type == resource::claim)
             term_->claims.on_change(key, as<sandbox_claim>(before), as<sandbox_claim>(after));
+        term_->spares.on_change(key, after);
         term_->others.on_change(key, before, after);
+    }
+
+    void on_spare(const object_key& claim, const object_key& runtime) {
+        if (term_) term_->spares.on_spare(claim, runtime);
     }
 
 private:
     struct term {
-        term(environment& world, const store& objects, scheduler& tasks, admission& slots)
-            : claims(world, tasks, slots), others(world, objects, tasks) {}
+        term(environment& world, const store& objects, scheduler& tasks, admission& slots, spare_index& index)
+            : claims(world, tasks, slots, index), spares(world, tasks, slots, index), others(world, objects, tasks) {}
 
         controller claims;
+        spare_keeper spares;
         caretaker others;
     };
 
@@ -73,18 +81,19 @@ private:
         }
         until_ = until;
         if (!term_ && now < until) begin_term();
-        if (elector_ && elector_->has_decided()) watches_.start_claims();
+        if (elector_ && elector_->has_decided()) watches_.start_ledger();
         // Nothing is admitted, reaped or swept on data that may be old.
         scheduler_.allow(urgency::background, watches_.current() ? until : instant::min());
     }
 
     void begin_term() {
-        term_.emplace(world_, store_, scheduler_, slots_);
+        term_.emplace(world_, store_, scheduler_, slots_, spares_);
         store_.for_each([this](const object_key& key, const api_object& object) { on_change(key, nullptr, &object); });
+        for (const object_key& claim : spares_.keys()) on_spare(claim, spares_.find(claim)->runtime);
         world_.set_leads(true);
         if (!elector_) return;
-        // Our watch may be behind the last leader's admissions.
-        watches_.list_claims();
+        // Our watches may be behind the last leader's admissions, and the spares that it handed out.
+        watches_.list_ledger();
         world_.log({log_level::info, "leading", {{"lease", to_string(elector_->machine().key())}}});
     }
 
@@ -92,6 +101,9 @@ private:
         scheduler_.remove_all(urgency::background);
         term_.reset();
         slots_.revoke_grants();
+        for (const object_key& claim : spares_.keys()) {
+            spares_.update(claim, [](spare_index::spare& flags) { flags.planned = flags.may_adopt = false; });
+        }
         world_.set_leads(false);
         if (elector_) world_.log({resigning_ ? log_level::info : log_level::warning, "no longer leading"});
     }
@@ -101,6 +113,7 @@ private:
     watch_set& watches_;
     scheduler& scheduler_;
     admission& slots_;
+    spare_index& spares_;
     std::shared_ptr<elector> elector_;
     task_id elector_task_ = 0;
     std::optional<term> term_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandboxclaim/engine/admission.hpp>
+#include <sandboxclaim/engine/spare_index.hpp>
 #include <sandboxclaim/engine/view.hpp>
 #include <sandboxclaim/machine/acquire.hpp>
 #include <sandboxclaim/machine/release.hpp>
@@ -73,7 +74,7 @@ inline void observe_neighbours(view& objects, claim_observation& seen) {
         for (const std::string_view above : ancestors_of(directory))
             add(seen.overlapping, topic::mounts(namespace_, above));
     }
-    if (seen.objects.deployment) return;
+    if (seen.objects.workload().second && (claim.ever_bound() || !claim.warm())) return;
     std::ranges::copy_if(seen.overlapping, std::back_inserter(seen.settling), &sandbox_claim::settling);
     add(seen.settling, topic::settling(namespace_, directory));
     if (claim.spec.target_path.empty()) return;
@@ -82,14 +83,10 @@ inline void observe_neighbours(view& objects, claim_observation& seen) {
         seen.released = objects.unnoted().group<sandbox_claim>(topic::released(namespace_, claim.spec.target_path));
 }
 
-inline sandbox_objects observe_sandbox(view& objects, const sandbox_claim& claim) {
-    return {objects.find<k8s::deployment>(claim.sandbox_key(resource::deployment)),
-            objects.find<k8s::service>(claim.sandbox_key(resource::service)),
-            objects.find<k8s::network_policy>(claim.sandbox_key(resource::network_policy)),
-            objects.group<k8s::pod>(topic::pods(claim.metadata.namespace_, claim.metadata.name))};
-}
-
-inline void observe_network(view& objects, claim_observation& seen) {
+/// The class, and what it makes the sandbox rest on.
+inline void observe_class(view& objects, claim_observation& seen) {
+    seen.offered = objects.find<sandbox_class>(seen.claim->class_key());
+    if (seen.workspace) seen.content_volume = objects.find(content_volume_key(*seen.workspace));
     const std::string& namespace_ = seen.claim->metadata.namespace_;
     seen.baseline = objects.find<k8s::network_policy>(baseline_policy_key(namespace_));
     for (const std::string& selected : {std::string(), seen.claim->sandbox_id()}) {
@@ -128,7 +125,7 @@ inline claim_observation observe(view& objects, const installation& install, con
     claim_observation seen;
     seen.claim = &claim;
     detail::observe_runtime(objects, install, claim.runtime_key(), seen);
-    seen.objects = detail::observe_sandbox(objects, claim);
+    seen.objects = find_sandbox(objects, claim);
     seen.ended = detail::observe_ended(objects, claim.runtime_key(), claim.spec.session_id, claim.spec.handle);
     seen.admitted = slots.has_slot(claim);
     if (!seen.admitted || !claim.ever_bound()) {
@@ -137,13 +134,39 @@ inline claim_observation observe(view& objects, const installation& install, con
     }
     if (!claim.live()) return seen;
 
-    seen.offered = objects.find<sandbox_class>(claim.class_key());
-    if (seen.workspace) seen.content_volume = objects.find(content_volume_key(*seen.workspace));
-    detail::observe_network(objects, seen);
+    detail::observe_class(objects, seen);
     if (!claim.spec.needs_proof()) return seen;
     if (!holds(claim.status.conditions, condition_type::provenance)) detail::observe_provenance(objects, seen);
     detail::observe_neighbours(objects, seen);
     return seen;
+}
+
+inline claim_observation observe_spare(view& objects, const installation& install, const sandbox_claim& stand_in) {
+    claim_observation seen;
+    seen.claim = &stand_in;
+    detail::observe_runtime(objects, install, stand_in.runtime_key(), seen);
+    seen.objects = find_sandbox(objects, stand_in);
+    detail::observe_class(objects, seen);
+    return seen;
+}
+
+/// What the runtime's spares mean for a live claim.
+inline void observe_spares(view& objects, const spare_index& spares, const admission& slots, claim_observation& seen) {
+    const sandbox_claim& claim = *seen.claim;
+    if (claim.warm()) {
+        const spare_index::spare* named = spares.find(claim.key());
+        if (!named || named->state < spare_state::taken) return;
+        seen.adoption_waits = named->state != spare_state::adopting;
+        seen.spare_fits = !named->retiring && may_be_warm(claim.spec) && seen.runtime && seen.offered &&
+                          named->runtime_uid == seen.runtime->metadata.uid &&
+                          named->mark.revision == revision_of(*seen.offered) && seen.objects.policy &&
+                          spare_owner(*seen.objects.policy);
+    } else if (seen.admitted && !claim.holds_slot()) {
+        const int unclaimed = spares.unclaimed(claim.runtime_key());
+        seen.crowded =
+            unclaimed > 0 && unclaimed + slots.holders(claim.runtime_key()) > settings_of(seen.runtime).max_concurrent;
+        if (seen.crowded) objects.note(topic::spares(claim.runtime_key()));
+    }
 }
 
 inline call_observation observe(view& objects, const installation& install, const admission& slots,
@@ -163,7 +186,7 @@ inline call_observation observe(view& objects, const installation& install, cons
     }
     if (seen.claim && seen.claim->is(claim_phase::bound)) {
         seen.offered = objects.find<sandbox_class>(seen.claim->class_key());
-        seen.objects = detail::observe_sandbox(objects, *seen.claim);
+        seen.objects = find_sandbox(objects, *seen.claim);
     }
     if (!call.declaration.mounts.empty())
         seen.registries = objects.group<tool_registry>(topic::registries(runtime.namespace_));
@@ -216,6 +239,7 @@ inline sweep_observation observe(view& objects, const installation& install, con
         const std::string claim(segments.size() == 2 ? segments[1].substr(0, segments[1].find('.')) : "");
         if (!seen.has_workspace || known.group_size(topic::mounts(namespace_, found.path)) > 0 ||
             (!claim.empty() && (known.find({resource::claim, namespace_, claim}) ||
+                                known.find({resource::network_policy, namespace_, sandbox_name_of(claim)}) ||
                                 known.group_size(topic::pods(namespace_, claim)) > 0))) {
             seen.owned.insert(found.path);
         }

@@ -24,10 +24,12 @@ class sandbox_api {
 public:
     using reply_handler = std::function<void(api_reply)>;
 
-    sandbox_api(environment& world, scheduler& tasks, const admission& slots, const watch_set& watches)
+    sandbox_api(environment& world, scheduler& tasks, const admission& slots, spare_index& spares,
+                const watch_set& watches)
         : world_(world),
           scheduler_(tasks),
           slots_(slots),
+          spares_(spares),
           watches_(watches),
           authenticator_(world),
           occupancy_(world.install().chosen) {}
@@ -151,8 +153,10 @@ private:
             with_machine([&](auto& machine) {
                 auto seen = observe(objects, api_.world_.install(), api_.slots_, machine);
                 if constexpr (requires { seen.waits_alone; }) seen.waits_alone = waits_alone();
+                if constexpr (requires { machine.call().must_exist; }) seen.spare = spare_for(machine, objects, seen);
                 next = machine.step(seen, now);
             });
+            hold_spare(next);
             const auto* release = std::get_if<release_machine>(&machine_);
             if (release && !release->call().cancel && next.reply == no_content()) overtake_waiters(*release);
             return next;
@@ -169,6 +173,7 @@ private:
         void finish(const api_reply& reply) override {
             timer_.reset();
             place_.reset();
+            hold_spare({});
             api_.scheduler_.remove(task_);
             api_.waiters_.erase({handle_, id_});
             api_.open_.erase(id_);
@@ -207,6 +212,37 @@ private:
                 machine_.emplace<release_machine>(caller, std::get<release_call>(call));
             }
             task_ = api_.scheduler_.add(shared_from_this(), urgency::caller_waits, lane_);
+        }
+
+        /// The one that it holds, or else any that is ready. The search starts at a name that the handle gives, so that
+        /// replicas seldom pick the same.
+        std::optional<spare_identity> spare_for(const acquire_machine& machine, view& objects,
+                                                const call_observation& seen) const {
+            const object_key runtime = machine.talk().runtime_key();
+            if (seen.claim || !seen.registry || api_.spares_.shelves_of(runtime).empty()) return std::nullopt;
+            const registry_sandbox* entry =
+                find_named(seen.registry->spec.sandboxes, sandbox_of_handle(machine.call().handle));
+            const auto* offered =
+                entry ? objects.find<sandbox_class>(entry->class_.key_from(runtime.namespace_)) : nullptr;
+            if (!offered) return std::nullopt;
+            const std::string revision = revision_of(*offered);
+            const spare_index::spare* held = api_.spares_.find(spare_);
+            const bool keeps = held && held->state == spare_state::reserved && held->mark.revision == revision;
+            const auto chosen =
+                keeps ? spare_
+                      : api_.spares_.any(runtime, spare_state::ready, revision, name_spare(runtime.name, handle_).name);
+            if (!chosen) return std::nullopt;
+            return spare_identity{chosen->name, api_.spares_.find(*chosen)->mark.sandbox_id};
+        }
+
+        /// Keeps the spare whose claim this plan creates from the other calls of this process, and no other.
+        void hold_spare(const plan& next) {
+            const auto* request = next.actions.empty() ? nullptr : std::get_if<cluster_request>(next.actions.data());
+            const object_key wanted = request && request->action == verb::create ? request->key : object_key{};
+            if (wanted == spare_) return;
+            api_.spares_.update(std::exchange(spare_, wanted),
+                                [](spare_index::spare& flags) { flags.reserved = false; });
+            api_.spares_.update(spare_, [](spare_index::spare& flags) { flags.reserved = true; });
         }
 
         bool waits_alone() const {
@@ -254,6 +290,7 @@ private:
         task_id task_ = 0;
         /// What an acquire waits for.
         std::string handle_;
+        object_key spare_;
         std::string last_failure_;
         bool hung_up_ = false;
     };
@@ -261,6 +298,7 @@ private:
     environment& world_;
     scheduler& scheduler_;
     const admission& slots_;
+    spare_index& spares_;
     const watch_set& watches_;
     authenticator authenticator_;
     occupancy occupancy_;

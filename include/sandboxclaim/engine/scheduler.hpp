@@ -104,6 +104,15 @@ private:
         bool acting{};
     };
 
+    /// A plan under way.
+    struct progress {
+        plan chosen;
+        std::size_t started{};
+        std::size_t answered{};
+        /// Of the first action that failed.
+        outcome result = outcome::ok;
+    };
+
     struct tier {
         /// Together fewer than the daemon has connections, so that requests wait here, where the wait is fair.
         int most_requests{};
@@ -149,7 +158,10 @@ private:
         // It woke itself in the step that made its plan.
         if (state.acting) return;
         view objects(store_);
-        plan next = state.work->step(objects, world_.now());
+        const std::shared_ptr<task> work = state.work;
+        plan next = work->step(objects, world_.now());
+        // Its step may have ended it.
+        if (!slots_.contains(id)) return;
         readers_.replace(id, state.topics, std::move(objects).topics_read());
 
         if (next.actions.empty()) {
@@ -167,27 +179,40 @@ private:
             }
         }
         state.acting = true;
-        perform(id, std::make_shared<const plan>(std::move(next)), 0);
+        go_on(id, std::make_shared<progress>(progress{std::move(next)}));
     }
 
-    void perform(task_id id, const std::shared_ptr<const plan>& running, std::size_t index) {
-        const action& next = running->actions[index];
+    /// Starts the next action, or all that go together.
+    void go_on(task_id id, const std::shared_ptr<progress>& running) {
+        const std::size_t first = running->started;
+        running->started = std::max(first + 1, running->chosen.together);
+        for (std::size_t index = first; index < running->started; ++index) perform(id, running, index);
+    }
+
+    void perform(task_id id, const std::shared_ptr<progress>& running, std::size_t index) {
+        const action& next = running->chosen.actions[index];
         const slot& state = slots_.at(id);
         const urgency level = state.level;
         const int weight = std::holds_alternative<cluster_request>(next) ? 1 : 0;
         count_requests(level, weight);
         executor_.perform(next, state.lane, tier_of(level).allowed_until, [=, this](const action_reply& reply) {
-            const std::shared_ptr<task> work = slots_.at(id).work;
-            if (work) work->record(running->actions[index], reply);
-            const bool more = reply.result == outcome::ok && index + 1 < running->actions.size();
-            if (more && work && world_.now() < tier_of(level).allowed_until) {
-                perform(id, running, index + 1);
-            } else {
-                end_plan(id, *running, more ? outcome::unavailable : reply.result);
-            }
+            if (const std::shared_ptr<task> work = slots_.at(id).work)
+                work->record(running->chosen.actions[index], reply);
+            if (running->result == outcome::ok) running->result = reply.result;
+            if (++running->answered == running->started) after_answers(id, running);
             count_requests(level, -weight);
             drain_soon();
         });
+    }
+
+    void after_answers(task_id id, const std::shared_ptr<progress>& running) {
+        const slot& state = slots_.at(id);
+        const bool more = running->result == outcome::ok && running->started < running->chosen.actions.size();
+        if (more && state.work && world_.now() < tier_of(state.level).allowed_until) {
+            go_on(id, running);
+        } else {
+            end_plan(id, running->chosen, more ? outcome::unavailable : running->result);
+        }
     }
 
     void end_plan(task_id id, const plan& ended, outcome last) {
@@ -248,7 +273,7 @@ private:
     recorder recorder_;
     readership readers_;
     std::unordered_map<task_id, slot> slots_;
-    std::array<tier, 3> tiers_{{{1, never}, {24}, {24}}};
+    std::array<tier, 3> tiers_{{{1, never}, {24}, {30}}};
     /// Each lock that is held, with the tasks that wait for it.
     std::map<std::string, std::vector<task_id>> locks_;
     task_id last_id_ = 0;

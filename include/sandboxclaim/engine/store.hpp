@@ -2,6 +2,7 @@
 
 #include <sandboxclaim/engine/recent.hpp>
 #include <sandboxclaim/engine/topics.hpp>
+#include <sandboxclaim/policy/readiness.hpp>
 
 #include <functional>
 #include <map>
@@ -98,5 +99,18 @@ private:
     recent<bool> marks_{1024};
     listener on_change_;
 };
+
+/// `source` is a store, or a view of one.
+template <class Source>
+sandbox_objects find_sandbox(Source& source, const sandbox_claim& claim) {
+    sandbox_objects found{source.template find<k8s::deployment>(claim.sandbox_key(resource::deployment)),
+                          source.template find<k8s::service>(claim.sandbox_key(resource::service)),
+                          source.template find<k8s::network_policy>(claim.sandbox_key(resource::network_policy)),
+                          source.template group<k8s::pod>(topic::pods(claim.metadata.namespace_, claim.metadata.name))};
+    const auto bare = std::ranges::find_if(
+        found.pods, [](const k8s::pod* pod) { return claim_of_sandbox(pod->metadata.name).has_value(); });
+    if (bare != found.pods.end()) found.pod = *bare;
+    return found;
+}
 
 }  // namespace sandboxclaim

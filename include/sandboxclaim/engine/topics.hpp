@@ -56,6 +56,15 @@ inline std::string released(std::string_view namespace_, std::string_view target
     return fmt::format("released/{}/{}", namespace_, target);
 }
 
+/// These two index nothing. One changes with the state of a runtime's spares, and one with the claims that have slots.
+inline std::string spares(const object_key& runtime) {
+    return fmt::format("spares/{}/{}", runtime.namespace_, runtime.name);
+}
+
+inline std::string slots(const object_key& runtime) {
+    return fmt::format("slots/{}/{}", runtime.namespace_, runtime.name);
+}
+
 inline std::string registries(std::string_view namespace_) {
     return fmt::format("registries/{}", namespace_);
 }
@@ -95,7 +104,10 @@ inline std::vector<std::string> groups_of(resource type, const api_object* objec
     const std::string& namespace_ = object->metadata.namespace_;
     switch (type) {
         case resource::claim: return groups_of(*as<sandbox_claim>(object));
-        case resource::pod: return {pods(namespace_, value_at(object->metadata.labels, label::claim))};
+        case resource::pod:
+            return {pods(
+                namespace_,
+                claim_of_sandbox(object->metadata.name).value_or(value_at(object->metadata.labels, label::claim)))};
         case resource::network_policy: {
             const label_selector& selector = as<k8s::network_policy>(object)->spec.pod_selector;
             return {policies(namespace_, value_at(selector.match_labels, label::sandbox_id))};

@@ -44,6 +44,8 @@ public:
         return store_.group<T>(name);
     }
 
+    void note(const std::string& name) { read_.push_back(hash_of(name)); }
+
     /// For what informs a step without being worth another.
     const store& unnoted() const { return store_; }
 

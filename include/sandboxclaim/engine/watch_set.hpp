@@ -34,25 +34,25 @@ public:
         }
     }
 
-    /// With an election, the claims wait for its first round: its winner would have to list them again.
+    /// With an election, the ledger waits for its first round: the winner would have to list it again.
     void start() {
         for (auto& [collection, one] : watchers_) {
-            if (collection.type != resource::claim) one.list();
+            if (!is_ledger(collection.type)) one.list();
         }
-        if (!world_.install().chosen.election) list_claims();
+        if (!world_.install().chosen.election) list_ledger();
     }
 
     void add(const object_key& collection) { make(collection).list(); }
 
-    void start_claims() {
-        if (!claims_started_) list_claims();
+    void start_ledger() {
+        if (!ledger_started_) list_ledger();
     }
 
-    /// `current` is false until they have been listed anew.
-    void list_claims() {
-        claims_started_ = true;
+    /// `current` is false until it has been listed anew.
+    void list_ledger() {
+        ledger_started_ = true;
         for (auto& [collection, one] : watchers_) {
-            if (collection.type == resource::claim) one.list();
+            if (is_ledger(collection.type)) one.list();
         }
     }
 
@@ -85,6 +85,9 @@ private:
     /// A caller who retries gets over a shorter one.
     static constexpr duration shortest_outage = std::chrono::seconds(5);
 
+    /// The kinds that say who has a slot, and which spares are unused.
+    static bool is_ledger(resource type) { return type == resource::claim || type == resource::network_policy; }
+
     watcher& make(const object_key& collection) {
         return watchers_.try_emplace(collection, world_, store_, collection, [this] { take_stock(); }).first->second;
     }
@@ -105,7 +108,7 @@ private:
     std::map<object_key, watcher> watchers_;
     std::function<void()> on_news_;
     std::optional<instant> stale_since_;
-    bool claims_started_ = false;
+    bool ledger_started_ = false;
 };
 
 }  // namespace sandboxclaim

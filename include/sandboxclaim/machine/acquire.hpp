@@ -47,7 +47,9 @@ public:
         if (std::holds_alternative<volume_request>(done)) directory_ = reply.files;
         if (request && request->action == verb::update_status && reply.result == outcome::ok) has_renewed_ = true;
         if (!request || request->action != verb::create) return;
-        create_unanswered_ = reply.result == outcome::unknown;
+        create_unanswered_ =
+            reply.result == outcome::unknown || (create_unanswered_ && reply.result == outcome::already_exists);
+        had_spare_ = had_spare_ || (reply.result == outcome::ok && !request->key.name.empty());
         if (reply.result == outcome::ok) created_uid_ = decode<api_object>(reply.body).metadata.uid;
     }
 
@@ -255,7 +257,7 @@ private:
             return talk_.refuse(seen, *refused);
         if (auto waiting = await_grant(seen, next, now)) return std::move(*waiting);
         if (over(now)) return time_out(seen, "no claim could be created");
-        const claim_spec& spec = *next;
+        claim_spec spec = *next;
         if (auto refused = check_session_limits(seen.session, spec, seen.runtime->spec.sandbox)) {
             return talk_.refuse_by_claims(seen, as_refusal_of_call(*refused), seen.session);
         }
@@ -263,12 +265,19 @@ private:
 
         owner_reference owner = reference_to(resource::runtime, *seen.runtime);
         owner.block_owner_deletion = true;
-        object_meta metadata{.generate_name = claim_name_prefix(call_.agent_runtime),
-                             .namespace_ = talk_.caller_namespace(),
+        object_meta metadata{.namespace_ = talk_.caller_namespace(),
                              .labels = lookup_labels(spec),
                              .owner_references = {std::move(owner)}};
-        if (spec.needs_proof()) metadata.finalizers.emplace_back(work_finalizer);
-        return talk_.in_turn({.actions = {create_request({resource::claim, talk_.caller_namespace()},
+        // The name is the lock: only one claim can have it. If the leader turned one such claim down, so it may the
+        // next.
+        if (seen.spare && may_be_warm(spec) && !had_spare_) {
+            metadata.name = seen.spare->name;
+            spec.sandbox_id = seen.spare->sandbox_id;
+        } else {
+            metadata.generate_name = claim_name_prefix(call_.agent_runtime);
+        }
+        if (spec.needs_proof() || !spec.sandbox_id.empty()) metadata.finalizers.emplace_back(work_finalizer);
+        return talk_.in_turn({.actions = {create_request({resource::claim, metadata.namespace_, metadata.name},
                                                          manifest(resource::claim, metadata, encode(spec)))},
                               .notices = sharing_notices(seen)},
                              call_.session_id);
@@ -319,6 +328,7 @@ private:
     bool has_superseded_ = false;
     std::string created_uid_;
     bool create_unanswered_ = false;
+    bool had_spare_ = false;
     bool hung_up_ = false;
     bool overtaken_ = false;
     bool has_renewed_ = false;

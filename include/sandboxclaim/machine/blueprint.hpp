@@ -23,8 +23,9 @@ struct blueprint {
 /// An edit of the class never restarts a sandbox that has been handed out, so what it says of the pod no longer
 /// matters.
 inline bool keeps_its_pod(const claim_observation& seen) {
-    return seen.claim->ever_bound() && is_in_place(seen.objects.deployment, *seen.claim) &&
-           (is_as_written(*seen.objects.deployment) || seen.deployment_spec_intact);
+    const sandbox_objects& found = seen.objects;
+    if (!seen.claim->ever_bound() || !is_in_place(found.workload().second, *seen.claim)) return false;
+    return found.deployment ? is_as_written(*found.deployment) || seen.deployment_spec_intact : !found.pod->stopped();
 }
 
 namespace blueprint_check {
@@ -97,11 +98,7 @@ inline verdict widened(const claim_observation& seen) {
 }
 
 inline verdict name_taken(const claim_observation& seen) {
-    const sandbox_objects& found = seen.objects;
-    using named = std::pair<resource, const api_object*>;
-    for (const auto& [type, object] :
-         {named{resource::network_policy, found.policy}, named{resource::service, found.service},
-          named{resource::deployment, found.deployment}}) {
+    for (const auto& [type, object] : seen.objects.named()) {
         if (!object || belongs_to(*object, *seen.claim) || is_managed(*object)) continue;
         return refusal{reason::objects_rejected, to_string(object->key_as(type)) + " exists and is not a sandbox's"};
     }

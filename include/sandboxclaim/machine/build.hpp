@@ -2,9 +2,9 @@
 
 #include <sandboxclaim/machine/blueprint.hpp>
 #include <sandboxclaim/machine/plan.hpp>
-#include <sandboxclaim/render/deployment.hpp>
 #include <sandboxclaim/render/network.hpp>
 #include <sandboxclaim/render/volume_claim.hpp>
+#include <sandboxclaim/render/workload.hpp>
 
 #include <algorithm>
 #include <string>
@@ -16,10 +16,15 @@ namespace sandboxclaim {
 /// The writes that bring a sandbox's objects to their blueprint.
 struct construction {
     std::vector<action> actions{};
+    /// How many at the start may go at once.
+    std::size_t together{};
     /// Set when the actions concern an object that all claims of the namespace share.
     std::string lock{};
     /// Why the pod cannot be started yet.
     verdict waiting{};
+    /// The pod runs, and its directory is still to get the target's files.
+    bool seed_owed{};
+    instant wake_at = never;
 };
 
 namespace detail {
@@ -56,10 +61,8 @@ inline std::optional<cluster_request> baseline_request(const std::string& namesp
 
 namespace detail {
 
-inline bool has_metadata(const api_object& found, const object_meta& wanted) {
-    return contains_all(found.metadata.labels, wanted.labels) &&
-           found.metadata.owner_references == wanted.owner_references;
-}
+/// So that a pod which the node refuses at once is not made again and again.
+inline constexpr duration shortest_pod_life = std::chrono::seconds(5);
 
 class builder {
 public:
@@ -69,16 +72,24 @@ public:
     /// The order is what keeps a pod from ever running without a policy.
     construction build() && {
         if (!build_baseline()) return std::move(work_);
-        if (!is_in_place(seen_.objects.deployment, claim_) && !has_prerequisites()) return std::move(work_);
+        if (!is_in_place(seen_.objects.workload().second, claim_) && !has_prerequisites()) return std::move(work_);
         build_policy();
         build_service();
-        build_deployment();
+        if (!work_.waiting) work_.together = work_.actions.size();
+        build_workload();
+        if (claim_.warm() && !claim_.ever_bound() && !claim_.spec.target_path.empty() && !seen_.seeded) seed_in_place();
         return std::move(work_);
     }
 
 private:
     void wait_for(reason why, std::string message) {
         if (!work_.waiting) work_.waiting = refusal{why, std::move(message)};
+    }
+
+    bool has_metadata(const api_object& found) const {
+        if (seen_.adoption_waits && spare_owner(found) && is_managed(found)) return true;
+        return contains_all(found.metadata.labels, metadata_.labels) &&
+               found.metadata.owner_references == metadata_.owner_references;
     }
 
     void write_shared(cluster_request request) {
@@ -118,7 +129,7 @@ private:
         const k8s::network_policy* found = seen_.objects.policy;
         if (!may_write(resource::network_policy, found)) return;
         const auto spec = render_policy(claim_, *seen_.runtime, seen_.offered->spec, wanted_.egress.rules);
-        if (found && found->spec == spec && has_metadata(*found, metadata_)) return;
+        if (found && found->spec == spec && has_metadata(*found)) return;
         work_.actions.emplace_back(write_request(resource::network_policy, metadata_, found, encode(spec)));
     }
 
@@ -127,60 +138,97 @@ private:
         if (!may_write(resource::service, found, found && found->headless())) return;
         k8s::service_spec spec = render_service(claim_, seen_.offered->spec);
         if (found) spec.cluster_ip = found->spec.cluster_ip;
-        if (found && found->spec == spec && has_metadata(*found, metadata_)) return;
+        if (found && found->spec == spec && has_metadata(*found)) return;
         work_.actions.emplace_back(write_request(resource::service, metadata_, found, encode(spec)));
     }
 
     /// Puts our metadata back without touching the pod.
-    void repair_metadata(const k8s::deployment& found) {
+    void repair_metadata(resource type, const api_object& found, bool spec_as_written) {
         object_meta wanted{.resource_version = found.metadata.resource_version,
                            .labels = metadata_.labels,
                            .owner_references = metadata_.owner_references};
         // A change of an annotation is itself a new generation.
-        if (!is_as_written(found))
-            wanted.annotations[annotation::generation] = std::to_string(found.metadata.generation.value_or(1) + 1);
-        work_.actions.emplace_back(
-            cluster_request{verb::patch, found.key_as(resource::deployment), {{"metadata", encode(wanted)}}});
+        if (!spec_as_written) wanted.annotations[annotation::generation] = next_generation(&found);
+        work_.actions.emplace_back(cluster_request{verb::patch, found.key_as(type), {{"metadata", encode(wanted)}}});
     }
 
-    bool may_start_pod() {
+    static std::string next_generation(const api_object* found) {
+        return std::to_string(found ? found->metadata.generation.value_or(1) + 1 : 1);
+    }
+
+    bool may_start_pod(resource type) {
         for (const k8s::pod* pod : seen_.objects.pods) {
             // It may still be writing to a directory of this name.
-            if (belongs_to(*pod, claim_) || pod->stopped()) continue;
+            if ((type == resource::deployment && belongs_to(*pod, claim_)) || pod->stopped()) continue;
             wait_for(reason::starting, "waiting for pod " + pod->metadata.name + " of an earlier claim to stop");
         }
+        await_settling();
+        return !work_.waiting;
+    }
+
+    void await_settling() {
         for (const sandbox_claim* other : seen_.settling) {
             // Its pod may be writing to the directory, and its work is what this one should start from.
             if (claim_.ever_bound() || other->metadata.creation_timestamp > claim_.metadata.creation_timestamp)
                 continue;
             wait_for(reason::starting, "waiting for " + to_string(other->key()) + " to stop and hand over its work");
         }
-        return !work_.waiting;
     }
 
-    void build_deployment() {
-        const k8s::deployment* found = seen_.objects.deployment;
-        if (!may_write(resource::deployment, found) || (!found && !may_start_pod())) return;
-        const bool intact = found && has_metadata(*found, metadata_) && is_as_written(*found);
-        if (found && keeps_its_pod(seen_)) {
-            if (!intact) repair_metadata(*found);
-            return;
-        }
-        rendered_deployment rendered = render_deployment(claim_, seen_.offered->spec, wanted_.place);
-        if (intact && value_at(found->metadata.annotations, annotation::template_hash) == rendered.template_hash)
-            return;
+    void prepare() {
+        if (!wanted_.place || !wanted_.place->prepared || claim_.ever_bound()) return;
+        const claim_mount* mount = claim_.spec.configured_mount();
+        work_.actions.emplace_back(
+            volume_request{{seen_.workspace->metadata.name, metadata_.namespace_},
+                           job::prepare{work_of(claim_), mount && mount->must_exist, claim_.warm()},
+                           now_});
+    }
 
-        if (!found && wanted_.place && wanted_.place->prepared && !claim_.ever_bound()) {
-            const claim_mount* mount = claim_.spec.configured_mount();
-            work_.actions.emplace_back(volume_request{{seen_.workspace->metadata.name, metadata_.namespace_},
-                                                      job::prepare{work_of(claim_), mount && mount->must_exist},
-                                                      now_});
-        }
+    void seed_in_place() {
+        work_.seed_owed = true;
+        await_settling();
+        if (!work_.waiting && work_.actions.empty()) prepare();
+    }
+
+    void build_workload() {
+        const auto [found_type, found] = seen_.objects.workload();
+        const bool as_written = !seen_.objects.deployment || is_as_written(*seen_.objects.deployment);
+        const auto keep = [&, type = found_type, object = found] {
+            if (!as_written || !has_metadata(*object)) repair_metadata(type, *object, as_written);
+        };
+        if (found && keeps_its_pod(seen_)) return keep();
+
+        const resource type = seen_.offered->spec.workload == workload_kind::pod ? resource::pod : resource::deployment;
+        rendered_pod pod = render_pod(claim_, seen_.offered->spec, wanted_.place);
+        const bool current = found && as_written &&
+                             value_at(found->metadata.annotations, annotation::template_hash) == pod.template_hash;
+        const bool dead = found && found_type == resource::pod && seen_.objects.pod->stopped();
+        if (dead && !found->deleting())
+            work_.wake_at = found->metadata.creation_timestamp.value_or(now_) + shortest_pod_life;
+        if (dead && !found->deleting() && now_ < work_.wake_at) return;
+        work_.wake_at = never;
+        // A bare pod has one name, so its replacement cannot start before it has gone.
+        const bool beyond_repair = found_type != type || dead || (type == resource::pod && !current);
+        if (!may_write(found_type, found, beyond_repair)) return;
+        if (current) return keep();
+        if (!found && !may_start_pod(type)) return;
+        prepare();
+        work_.actions.emplace_back(type == resource::pod ? pod_request(std::move(pod))
+                                                         : deployment_request(found, std::move(pod)));
+    }
+
+    cluster_request pod_request(rendered_pod pod) const {
         object_meta metadata = metadata_;
-        metadata.annotations = {
-            {annotation::template_hash, rendered.template_hash},
-            {annotation::generation, std::to_string(found ? found->metadata.generation.value_or(1) + 1 : 1)}};
-        work_.actions.emplace_back(write_request(resource::deployment, metadata, found, std::move(rendered.spec)));
+        metadata.labels.merge(pod.metadata.labels);
+        metadata.annotations.merge(pod.metadata.annotations);
+        return write_request(resource::pod, metadata, nullptr, std::move(pod.spec));
+    }
+
+    cluster_request deployment_request(const api_object* found, rendered_pod pod) const {
+        object_meta metadata = metadata_;
+        metadata.annotations[annotation::template_hash] = pod.template_hash;
+        metadata.annotations[annotation::generation] = next_generation(found);
+        return write_request(resource::deployment, metadata, found, render_deployment(claim_, std::move(pod)));
     }
 
     const claim_observation& seen_;

@@ -2,6 +2,7 @@
 
 #include <sandboxclaim/machine/observation.hpp>
 #include <sandboxclaim/machine/reconcile_memory.hpp>
+#include <sandboxclaim/machine/spare.hpp>
 #include <sandboxclaim/policy/storage.hpp>
 
 #include <algorithm>
@@ -27,8 +28,8 @@ inline std::optional<content_volume> volume_of(const claim_observation& seen) {
 }
 
 inline plan stop_sandbox(const claim_observation& seen, plan next = {}) {
-    if (const k8s::deployment* running = seen.objects.deployment; is_in_place(running, *seen.claim)) {
-        next.actions.emplace_back(remove_request(resource::deployment, *running, remove_if::same_object));
+    if (const auto [type, running] = seen.objects.workload(); is_in_place(running, *seen.claim)) {
+        next.actions.emplace_back(remove_request(type, *running, remove_if::same_object));
     }
     return next;
 }
@@ -52,7 +53,7 @@ public:
         : seen_(seen), memory_(memory), claim_(*seen.claim), ended_at_(memory.ended_at.value_or(now)), now_(now) {}
 
     plan settle() const {
-        if (claim_.deleting() && out_of_patience()) return let_go();
+        if (claim_.deleting() && out_of_patience() && retire_spare().actions.empty()) return let_go();
         if (!memory_.attempt && now_ < ended_at_ + longest_wait_for_pod) {
             if (plan stopping = stop_sandbox(seen_); !stopping.actions.empty()) return stopping;
             if (pod_runs()) return await_pod();
@@ -70,6 +71,7 @@ public:
 
     /// For a settled claim that is being deleted.
     plan finish() const {
+        if (plan retiring = retire_spare(); !retiring.actions.empty()) return retiring;
         const bool runtime_stays = seen_.runtime && !seen_.runtime->deleting();
         const bool namespace_goes = memory_.rejection.value_or("").find("being terminated") != std::string::npos;
         const bool recorded = seen_.ended && seen_.ended->data.role == claim_.spec.role();
@@ -91,6 +93,14 @@ public:
 private:
     bool out_of_patience() const { return memory_.rejection && now_ >= ended_at_ + longest_refused_ending; }
 
+    /// Once the claim has gone, objects that are still the runtime's would pass for an unused spare.
+    plan retire_spare() const {
+        const auto is_its_own = [this](const api_object* object) { return !object || belongs_to(*object, claim_); };
+        const bool holds =
+            claim_.warm() && std::ranges::all_of(seen_.objects.named(), is_its_own, &sandbox_objects::part::second);
+        return holds ? remove_spare(seen_.objects, true) : plan{};
+    }
+
     plan let_go() const { return {.actions = {finalizer_request(claim_, false)}}; }
 
     bool pod_is_seen() const {
@@ -99,7 +109,9 @@ private:
     }
 
     /// A pod that our watch has not shown would go on writing after the last promotion.
-    bool pod_runs() const { return pod_is_seen() || (claim_.ever_bound() && !memory_.pods_stopped); }
+    bool pod_runs() const {
+        return pod_is_seen() || (claim_.spec.needs_proof() && claim_.ever_bound() && !memory_.pods_stopped);
+    }
 
     plan await_pod() const {
         const instant limit = ended_at_ + longest_wait_for_pod;

@@ -38,6 +38,14 @@ struct claim_observation : runtime_context {
     sandbox_objects objects{};
     /// The Deployment's spec is known to be what we wrote, whatever its generation says.
     bool deployment_spec_intact{};
+    /// This process has prepared its directory.
+    bool seeded{};
+    /// The spare that it names is there, unused, and as its class is now.
+    bool spare_fits{};
+    /// Its objects may stay the runtime's for now.
+    bool adoption_waits{};
+    /// Spares have yet to make room for it.
+    bool crowded{};
     const k8s::network_policy* baseline{};
     /// Policies of the namespace, other than ours, that might select the sandbox.
     std::vector<const k8s::network_policy*> other_policies{};
@@ -75,6 +83,8 @@ struct call_observation : runtime_context {
     sandbox_objects objects{};
     /// The record of a mount whose claim we saw go, if our watch has not shown it.
     std::optional<object_key> awaited_record{};
+    /// A ready one, for a claim that is still to be created.
+    std::optional<spare_identity> spare{};
     /// No other acquire of this process waits for the same handle.
     bool waits_alone{};
 };

@@ -9,7 +9,7 @@
 /// What a sandbox's objects need when no claim looks after them.
 namespace sandboxclaim {
 
-/// The claim that a Deployment, Service or NetworkPolicy was made for, if the garbage collector no longer knows.
+/// The claim that a workload, Service or NetworkPolicy was made for, if the garbage collector no longer knows.
 inline std::optional<object_key> disowned_by(const api_object& object) {
     const std::string_view claim = value_at(object.metadata.labels, label::claim);
     const bool ours = is_managed(object) && is_object_name(claim) && object.metadata.name == sandbox_name_of(claim);

@@ -47,6 +47,8 @@ struct notice {
 /// What to do next. Actions run in order until one fails, and it is safe to stop after any of them.
 struct plan {
     std::vector<action> actions{};
+    /// That many at the start do not depend on each other, and go at once.
+    std::size_t together{};
     /// Published once every action has succeeded.
     std::vector<notice> notices{};
     /// Sent once every action has succeeded, and ends the call.

@@ -35,6 +35,8 @@ public:
         if (auto reads = confirm_proof()) return std::move(*reads);
         if (now_ >= after_outage(claim_.status.release_at.value_or(never))) return promote_and_reap();
         if (auto ending = now_ >= idle_at(claim_.status) ? idle() : std::nullopt) return std::move(*ending);
+        // Its caller asks again, for a cold start that can take its place in the queue.
+        if (claim_.warm() && !claim_.holds_slot() && !(seen_.spare_fits && seen_.admitted)) return reap();
         // A second leader may have admitted it.
         if (!claim_.ever_bound() && standing_of(claim_, seen_.session, limits_).duplicate) return reap();
         const auto wanted = draw_blueprint(seen_);
@@ -43,7 +45,8 @@ public:
             return reads ? std::move(*reads) : fail(wanted.error());
         }
         if (auto fault = mount_fault()) return fail(*fault);
-        if (claim_.spec.needs_proof() && !claim_.has_finalizer()) return {.actions = {finalizer_request(claim_, true)}};
+        if (claim_.needs_finalizer() && !claim_.has_finalizer()) return {.actions = {finalizer_request(claim_, true)}};
+        if (seen_.crowded) return {};
         plan next = seen_.admitted ? admitted(*wanted) : waiting(*wanted);
         if (next.actions.empty()) watch_mount(*wanted, next);
         if (next.actions.empty() && seen_.ended &&
@@ -131,7 +134,7 @@ private:
     void watch_mount(const blueprint& wanted, plan& next) const {
         const auto volume = volume_of(seen_);
         const bool shared = claim_.spec.shared_mount() != nullptr;
-        if (!volume || !wanted.place || !wanted.place->prepared || !seen_.objects.deployment ||
+        if (!volume || !wanted.place || !wanted.place->prepared || !seen_.objects.workload().second ||
             !(shared || claim_.ever_bound()))
             return;
         const instant due = memory_.inspected_at + (shared ? mount_recheck_interval : std::chrono::seconds(1));
@@ -186,22 +189,27 @@ private:
     plan admitted(const blueprint& wanted) const {
         construction work = build_sandbox(seen_, wanted, now_);
         take_up_released(work.actions);
+        // Seeding is usually quick, and a write to say so would double the wait.
+        if (work.seed_owed && !claim_.status.phase && !memory_.build.setback() && only_file_work(work.actions)) {
+            return {.actions = std::move(work.actions)};
+        }
         const bool built = work.actions.empty();
-        const bool bound = is_serving(claim_, seen_.objects) && (built || claim_.ever_bound());
+        const bool bound = is_serving(claim_, seen_.objects) && ((built && !work.seed_owed) || claim_.ever_bound());
 
-        verdict cause = built ? std::nullopt : memory_.setback;
+        verdict cause = built ? std::nullopt : memory_.build.setback();
         if (!cause) cause = work.waiting;
         if (!cause && !bound) cause = diagnose(claim_, seen_.objects);
         // The class may have been mended, in which case there is a write to make first.
-        if (cause && is_final(cause->why) && (built || memory_.setback)) return fail(*cause);
+        if (cause && is_final(cause->why) && (built || memory_.build.setback())) return fail(*cause);
         if (!cause || is_final(cause->why))
             cause = refusal{reason::starting, "waiting for the sandbox's pod to be ready"};
 
         claim_status status = placed(bound ? bound_status() : status_in(claim_phase::pending, *cause), wanted);
         status.sandbox_name = sandbox_name_of(claim_.metadata.name);
 
-        // The status goes first: it is what makes the slot count after a restart.
+        // The status goes before the pod: it is what makes the slot count after a restart.
         plan next = write(status);
+        next.wake_at = std::min(next.wake_at, work.wake_at);
         if (claim_.spec.configured_mount() && !claim_.holds_slot()) {
             // One at a time, so that of two claims whose directories overlap, the second sees the first.
             next.lock = "mounts/" + claim_.metadata.namespace_;
@@ -209,9 +217,11 @@ private:
         }
         const bool news = !bound && claim_.ready().reason != name_of(cause->why);
         // Waiting for a shared object that this plan creates is no cause for a warning.
-        const bool routine = !news || cause->why == reason::starting || (!work.lock.empty() && !memory_.setback);
+        const bool routine =
+            !news || cause->why == reason::starting || (!work.lock.empty() && !memory_.build.setback());
         if (!routine) next.notices.push_back(notice_of(resource::claim, claim_, *cause));
-        if (!next.notices.empty() && memory_.setback) return next;
+        if (!next.notices.empty() && memory_.build.setback()) return next;
+        if (work.together > 0 && !claim_.warm()) next.together = next.actions.size() + work.together;
         std::ranges::move(work.actions, std::back_inserter(next.actions));
         next.lock = std::move(work.lock);
         for (const k8s::pod* pod : seen_.objects.pods) {
@@ -220,6 +230,12 @@ private:
             next.actions.emplace_back(remove_request(resource::pod, *pod, remove_if::same_object));
         }
         return next;
+    }
+
+    static bool only_file_work(const std::vector<action>& actions) {
+        return !actions.empty() && std::ranges::all_of(actions, [](const action& one) {
+            return std::holds_alternative<volume_request>(one);
+        });
     }
 
     static bool is_final(reason why) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sandboxclaim/machine/plan.hpp>
+#include <sandboxclaim/machine/build_memory.hpp>
 #include <sandboxclaim/machine/sync_status.hpp>
 #include <sandboxclaim/model/decode_object.hpp>
 #include <sandboxclaim/policy/readiness.hpp>
@@ -17,10 +17,7 @@ namespace sandboxclaim {
 /// What replies have told us about a claim that no watch shows. Losing it costs only a repeated request.
 struct reconcile_memory {
     confirmations confirmed{};
-    /// Why the last write of the sandbox's objects failed.
-    verdict setback{};
-    /// A Deployment that has the sandbox's name and lacks the label that we watch by.
-    std::shared_ptr<const k8s::deployment> unwatched_deployment{};
+    build_memory build{};
     /// The API server's words, if it refused the last write.
     std::optional<std::string> rejection{};
 
@@ -55,36 +52,26 @@ struct reconcile_memory {
         confirmed = {};
     }
 
-    /// Whether the spec is still the one that we last knew to be ours.
-    bool notice_deployment(const k8s::deployment* found) {
-        if (found && is_as_written(*found)) intact_spec_ = found->spec_hash;
-        return found && intact_spec_ == found->spec_hash;
-    }
-
     void record(const action& done, const action_reply& reply) {
         confirmed.record(done, reply);
+        build.record(done, reply);
         if (const auto* request = std::get_if<volume_request>(&done)) record_job(*request, reply);
         const auto* request = std::get_if<cluster_request>(&done);
         if (!request) return;
         rejection = reply.result == outcome::rejected ? std::optional(reply.message) : std::nullopt;
         const resource type = request->key.type;
-        if (type == resource::pod) {
-            if (request->action == verb::list) record_pods(reply);
-            return;
-        }
+        if (request->action == verb::list) record_pods(reply);
         if (type == resource::ended_record) {
             ended_record_exists = reply.result == outcome::already_exists;
             ended_record_failure = reply.result == outcome::ok ? std::nullopt : std::optional(reply.message);
         }
-        if (type != resource::claim && type != resource::ended_record) record_write(*request, reply);
     }
 
 private:
     void record_job(const volume_request& request, const action_reply& reply) {
         const auto* promoted = std::get_if<job::promote>(&request.job);
-        if (std::holds_alternative<job::prepare>(request.job)) {
-            record_preparation(reply.files);
-        } else if (std::holds_alternative<job::inspect>(request.job)) {
+        if (std::holds_alternative<job::prepare>(request.job)) return;
+        if (std::holds_alternative<job::inspect>(request.job)) {
             inspected_at = reply.at;
             inspected = reply.files.result;
         } else if (promoted && promoted->work.sandbox_id != sandbox_id_) {
@@ -102,32 +89,8 @@ private:
         pods_listed_at = reply.at;
     }
 
-    void record_preparation(const volume_reply& reply) {
-        setback.reset();
-        if (reply.ok()) return;
-        reason why = reply.result == volume_outcome::missing ? reason::mount_not_found : reason::waiting_for_storage;
-        if (reply.result == volume_outcome::unsafe_path) why = reason::invalid_mount;
-        setback = refusal{why, "the workspace directory cannot be prepared: " + reply.message};
-    }
-
-    void record_write(const cluster_request& request, const cluster_reply& reply) {
-        setback.reset();
-        const std::string told = to_string(request.key) + " was not written: " + reply.message;
-        if (reply.result == outcome::rejected) {
-            setback =
-                refusal{is_quota_message(reply.message) ? reason::quota_exceeded : reason::objects_rejected, told};
-        } else if (reply.result == outcome::unknown || reply.result == outcome::unavailable) {
-            setback = refusal{reason::starting, told};
-        }
-        if (request.key.type != resource::deployment) return;
-        unwatched_deployment.reset();
-        if (reply.result != outcome::already_exists || reply.body.empty()) return;
-        if (auto found = decode_object<k8s::deployment>(reply.body); !is_managed(*found)) unwatched_deployment = found;
-    }
-
     std::pair<std::optional<instant>, std::optional<instant>> deadlines_;
     std::string sandbox_id_;
-    std::optional<std::size_t> intact_spec_;
 };
 
 }  // namespace sandboxclaim

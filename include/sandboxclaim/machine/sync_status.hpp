@@ -54,7 +54,7 @@ inline std::vector<notice> notices_of(const sync_attempt& attempt, const work_re
                                       const std::string& namespace_) {
     std::vector<notice> notices;
     const auto tell = [&](std::string_view why, std::string message, bool normal) {
-        const api_object claim{{.name = work.claim, .uid = work.sandbox_id}};
+        const api_object claim{{.name = work.claim, .uid = work.claim_uid.empty() ? work.sandbox_id : work.claim_uid}};
         notices.push_back(
             {reference_to(resource::claim, claim), namespace_, std::string(why), std::move(message), normal});
     };

@@ -76,6 +76,8 @@ struct claim_spec {
     std::string declared_by{};
     std::optional<std::int32_t> max_instances{};
     std::optional<claim_enrolment> enrolment{};
+    /// That of the spare which the claim takes. Empty for a cold start.
+    std::string sandbox_id{};
 
     /// The mount in either spelling; null for scratch, whether that is written out or not.
     const claim_mount* shared_mount() const {
@@ -97,7 +99,7 @@ struct claim_spec {
 };
 BOOST_DESCRIBE_STRUCT(claim_spec, (),
                       (agent_runtime_ref, class_ref, session_id, handle, target_path, mounts, mount, connections,
-                       requested_by, declared_by, max_instances, enrolment))
+                       requested_by, declared_by, max_instances, enrolment, sandbox_id))
 
 enum class claim_phase : std::uint8_t { pending, queued, bound, completed, failed };
 BOOST_DESCRIBE_ENUM(claim_phase, pending, queued, bound, completed, failed)
@@ -121,7 +123,7 @@ inline constexpr std::string_view bound_before_policy = "BoundBeforePolicy";
 inline constexpr std::string_view work_kept = "WorkKept";
 }  // namespace condition_reason
 
-/// Holds a claim until its work is settled and its mount is on record.
+/// Holds a claim until its work is settled, its mount is on record, and no other can take its spare.
 inline constexpr std::string_view work_finalizer = "omnia.altairalabs.ai/sandbox-work";
 
 struct claim_status {
@@ -165,7 +167,11 @@ struct sandbox_claim : api_object {
     object_key sandbox_key(resource type) const { return {type, metadata.namespace_, sandbox_name_of(metadata.name)}; }
 
     /// Selects this claim's pod, and never that of an earlier claim with the same name.
-    const std::string& sandbox_id() const { return metadata.uid; }
+    const std::string& sandbox_id() const { return warm() ? spec.sandbox_id : metadata.uid; }
+    bool warm() const { return !spec.sandbox_id.empty(); }
+    /// It does not exist, and stands in for the claim that a spare is for.
+    bool is_stand_in() const { return warm() && metadata.uid.empty(); }
+    bool needs_finalizer() const { return spec.needs_proof() || warm(); }
 
     bool is(claim_phase phase) const { return status.phase == phase; }
     bool live() const { return !deleting() && !is(claim_phase::failed) && !is(claim_phase::completed); }

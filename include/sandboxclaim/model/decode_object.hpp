@@ -44,6 +44,11 @@ std::shared_ptr<T> decode_object(const json::object& from) {
     // A second copy of the whole object, which nothing here reads.
     object->metadata.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
     if constexpr (std::same_as<T, sandbox_claim>) detail::undo_edit(*object);
+    if constexpr (std::same_as<T, sandbox_class>) {
+        json::value spec = encode(object->spec);
+        spec.get_object().erase("warm");
+        object->spec_hash = fingerprint(json::serialize(spec));
+    }
     if constexpr (std::same_as<T, k8s::deployment>) {
         if (const json::value* spec = from.if_contains("spec")) object->spec_hash = std::hash<json::value>()(*spec);
     }

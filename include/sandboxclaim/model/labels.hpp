@@ -26,6 +26,8 @@ namespace annotation {
 inline constexpr const char* template_hash = "omnia.altairalabs.ai/sandbox-template";
 /// On a Deployment: the generation that our last write gave it. Any other means that someone edited it.
 inline constexpr const char* generation = "omnia.altairalabs.ai/sandbox-generation";
+/// On what was made as a spare: its sandbox id, and the revision of its class.
+inline constexpr const char* spare = "omnia.altairalabs.ai/sandbox-spare";
 }  // namespace annotation
 
 inline constexpr const char* manager_name = "sandboxclaim";

@@ -100,6 +100,11 @@ struct class_connection {
 };
 BOOST_DESCRIBE_STRUCT(class_connection, (), (role, required))
 
+struct class_warmth {
+    std::int32_t spares{};
+};
+BOOST_DESCRIBE_STRUCT(class_warmth, (), (spares))
+
 struct class_spec {
     std::string image{};
     pull_policy image_pull_policy = pull_policy::if_not_present;
@@ -121,21 +126,36 @@ struct class_spec {
     std::vector<class_mount> mounts{};
     std::vector<class_connection> connections{};
     workload_kind workload = workload_kind::deployment;
+    class_warmth warm{};
 };
 BOOST_DESCRIBE_STRUCT(class_spec, (),
                       (image, image_pull_policy, image_pull_secrets, args, env, ports, readiness, filesystem, resources,
                        trusted, runtime_class_name, priority_class_name, node_selector, tolerations, pod_labels,
-                       pod_annotations, egress, mounts, connections, workload))
+                       pod_annotations, egress, mounts, connections, workload, warm))
+
+/// Of all runtimes together.
+struct class_status {
+    std::int64_t wanted_spares{};
+    std::int64_t ready_spares{};
+    /// Why there will be fewer than are wanted.
+    std::string message{};
+
+    bool operator==(const class_status&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(class_status, (), (wanted_spares, ready_spares, message))
 
 /// A SandboxClass or a ClusterSandboxClass.
 struct sandbox_class : api_object {
     class_spec spec{};
+    class_status status{};
+    /// Changes with anything in the spec but `warm`.
+    std::string spec_hash{};
 
     bool cluster_scoped() const { return metadata.namespace_.empty(); }
     object_key key() const {
         return key_as(cluster_scoped() ? resource::cluster_sandbox_class : resource::sandbox_class);
     }
 };
-BOOST_DESCRIBE_STRUCT(sandbox_class, (api_object), (spec))
+BOOST_DESCRIBE_STRUCT(sandbox_class, (api_object), (spec, status))
 
 }  // namespace sandboxclaim

@@ -37,6 +37,8 @@ struct work_record {
     bool unproven{};
     /// Why the last attempt failed.
     std::string error{};
+    /// Only where it is not the sandbox id.
+    std::string claim_uid{};
 
     bool operator==(const work_record&) const = default;
 
@@ -48,7 +50,7 @@ struct work_record {
 };
 BOOST_DESCRIBE_STRUCT(work_record, (),
                       (format_version, claim, sandbox_id, directory, target, agent_runtime, session, requested_by,
-                       unproven, error))
+                       unproven, error, claim_uid))
 
 inline bool is_work_name(std::string_view name) {
     return name.find('.') != std::string::npos;

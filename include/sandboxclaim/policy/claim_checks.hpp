@@ -20,7 +20,8 @@ inline verdict check_claim(const sandbox_claim& claim) {
     }
     if (!is_object_name(claim.spec.agent_runtime_ref.name)) return invalid("spec.agentRuntimeRef.name is not a name");
     if (!is_object_name(claim.spec.class_ref.name)) return invalid("spec.classRef.name is not a name");
-    if (!is_label_value(claim.spec.session_id)) return invalid("spec.sessionID is not a label value");
+    if (!is_label_value(claim.spec.session_id) && !claim.is_stand_in())
+        return invalid("spec.sessionID is not a label value");
     return std::nullopt;
 }
 

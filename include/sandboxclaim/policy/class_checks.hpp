@@ -87,9 +87,9 @@ inline verdict sets_reserved_name(const sandbox_class& checked) {
 }
 
 inline verdict unsupported_workload(const sandbox_class& checked) {
-    if (checked.spec.workload == workload_kind::deployment) return std::nullopt;
+    if (checked.spec.workload != workload_kind::sandbox) return std::nullopt;
     return refusal{reason::workload_not_supported,
-                   fmt::format("{} asks for workload {}, and this version runs only Deployment",
+                   fmt::format("{} asks for workload {}, and this version runs only Deployment and Pod",
                                to_string(checked.key()), name_of(checked.spec.workload))};
 }
 

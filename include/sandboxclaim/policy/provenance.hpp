@@ -29,6 +29,7 @@ inline k8s::admission_policy_spec claim_policy_spec(const std::string& user) {
                 {"request.operation != 'CREATE' || object.spec.?targetPath.orValue('') == ''"},
                 {"request.operation != 'CREATE' || size(object.spec.?connections.orValue([])) == 0"},
                 {"request.operation != 'CREATE' || !has(object.spec.enrolment)"},
+                {"request.operation != 'CREATE' || object.spec.?sandboxID.orValue('') == ''"},
             }};
 }
 

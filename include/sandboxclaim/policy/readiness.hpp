@@ -5,8 +5,10 @@
 #include <sandboxclaim/model/network.hpp>
 #include <sandboxclaim/model/sandbox_class.hpp>
 #include <sandboxclaim/model/workload.hpp>
+#include <sandboxclaim/policy/spares.hpp>
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,10 +21,28 @@ struct sandbox_objects {
     const k8s::service* service{};
     const k8s::network_policy* policy{};
     std::vector<const k8s::pod*> pods{};
+    /// The one of them that has no Deployment.
+    const k8s::pod* pod{};
+
+    using part = std::pair<resource, const api_object*>;
+
+    /// What runs the sandbox; its second is null when nothing does.
+    part workload() const {
+        return pod && !deployment ? part{resource::pod, pod} : part{resource::deployment, deployment};
+    }
+
+    /// In the order in which they are made.
+    std::array<part, 4> named() const {
+        return {{{resource::network_policy, policy},
+                 {resource::service, service},
+                 {resource::deployment, deployment},
+                 {resource::pod, pod}}};
+    }
 };
 
 inline bool belongs_to(const api_object& object, const sandbox_claim& claim) {
     return value_at(object.metadata.labels, label::sandbox_id) == claim.sandbox_id() ||
+           (claim.warm() && mark_of(object).sandbox_id == claim.spec.sandbox_id) ||
            std::ranges::count(object.metadata.owner_references, claim.metadata.uid, &owner_reference::uid) > 0;
 }
 
@@ -42,14 +62,15 @@ inline bool is_quota_message(std::string_view message) {
 
 namespace detail {
 
-/// The claim's pods that run what its Deployment now says.
+/// The claim's pods that run what its workload now says.
 inline std::vector<const k8s::pod*> current_pods(const sandbox_claim& claim, const sandbox_objects& objects) {
     const auto template_of = [](const api_object& one) {
         return value_at(one.metadata.annotations, annotation::template_hash);
     };
+    const api_object* workload = objects.workload().second;
     std::vector<const k8s::pod*> pods = objects.pods;
     std::erase_if(pods, [&](const k8s::pod* pod) {
-        return !is_in_place(pod, claim) || !objects.deployment || template_of(*pod) != template_of(*objects.deployment);
+        return !is_in_place(pod, claim) || !workload || template_of(*pod) != template_of(*workload);
     });
     return pods;
 }
@@ -86,13 +107,14 @@ inline verdict pod_trouble(const k8s::pod& pod) {
 
 /// Whether a connection to the claim's Service would reach its sandbox.
 inline bool is_serving(const sandbox_claim& claim, const sandbox_objects& objects) {
-    if (!is_in_place(objects.deployment, claim) || !is_in_place(objects.policy, claim) ||
+    if (!is_in_place(objects.workload().second, claim) || !is_in_place(objects.policy, claim) ||
         !is_in_place(objects.service, claim) || objects.service->headless() ||
         objects.service->spec.cluster_ip.empty()) {
         return false;
     }
     // A pod shows a change two controllers sooner than its Deployment does.
-    if (!objects.pods.empty()) return std::ranges::any_of(detail::current_pods(claim, objects), &k8s::pod::ready);
+    if (!objects.pods.empty() || !objects.deployment)
+        return std::ranges::any_of(detail::current_pods(claim, objects), &k8s::pod::ready);
     const k8s::deployment_status& status = objects.deployment->status;
     const std::int64_t generation = objects.deployment->metadata.generation.value_or(1);
     return status.ready_replicas > 0 && (generation == 1 || status.observed_generation == generation);

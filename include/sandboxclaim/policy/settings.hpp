@@ -67,6 +67,8 @@ struct installation {
     bool leads{};
     /// When the cluster was last reached again after a while without.
     instant outage_ended_at{};
+    /// When a claim was last seen to be created, or first bound.
+    instant last_hand_over{};
 
     /// Another replica may have written what our watches have yet to show.
     bool replicated() const { return chosen.election.has_value(); }

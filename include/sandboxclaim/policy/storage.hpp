@@ -123,7 +123,8 @@ inline work_record work_of(const sandbox_claim& claim) {
             .target = claim.spec.target_path,
             .agent_runtime = claim.spec.agent_runtime_ref.name,
             .session = claim.spec.session_id,
-            .requested_by = claim.spec.requested_by};
+            .requested_by = claim.spec.requested_by,
+            .claim_uid = claim.warm() ? claim.metadata.uid : ""};
 }
 
 }  // namespace sandboxclaim

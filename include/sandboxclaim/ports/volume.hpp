@@ -28,6 +28,8 @@ namespace job {
 struct prepare {
     work_record work{};
     bool must_exist{};
+    /// A pod is running in it, and has not been handed out. HEAD's files take the place of any that it has made.
+    bool in_place{};
 
     bool operator==(const prepare&) const = default;
 };

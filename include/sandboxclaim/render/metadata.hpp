@@ -27,6 +27,7 @@ inline string_map sandbox_labels(const sandbox_claim& claim) {
     string_map labels = every_sandbox();
     labels.merge(one_sandbox(claim));
     labels.merge(lookup_labels(claim.spec));
+    if (claim.is_stand_in()) labels.erase(label::session);
     labels[label::claim] = claim.metadata.name;
     labels[label::part_of] = label_value_of(claim.spec.agent_runtime_ref.name);
     return labels;
@@ -34,6 +35,8 @@ inline string_map sandbox_labels(const sandbox_claim& claim) {
 
 inline string_map pod_labels(const sandbox_claim& claim, const class_spec& offered) {
     string_map labels = sandbox_labels(claim);
+    // The pod was there before its session.
+    if (claim.warm()) labels.erase(label::session);
     // A mesh would carry the pod's traffic around its NetworkPolicy.
     labels["istio.io/dataplane-mode"] = "none";
     labels["sidecar.istio.io/inject"] = "false";
@@ -41,14 +44,16 @@ inline string_map pod_labels(const sandbox_claim& claim, const class_spec& offer
     return labels;
 }
 
-/// The metadata that a claim's Deployment, Service and NetworkPolicy share.
+/// The metadata that a claim's workload, Service and NetworkPolicy share.
 inline object_meta sandbox_metadata(const sandbox_claim& claim) {
-    owner_reference owner = reference_to(resource::claim, claim);
+    owner_reference owner =
+        claim.is_stand_in() ? claim.metadata.owner_references.front() : reference_to(resource::claim, claim);
     owner.controller = true;
     owner.block_owner_deletion = true;
     return {.name = sandbox_name_of(claim.metadata.name),
             .namespace_ = claim.metadata.namespace_,
             .labels = sandbox_labels(claim),
+            .annotations = claim.is_stand_in() ? claim.metadata.annotations : string_map(),
             .owner_references = {std::move(owner)}};
 }
 

@@ -11,7 +11,8 @@
 
 namespace sandboxclaim::testing {
 
-/// Stands in for the Deployment controller and the kubelet: it keeps one pod for each Deployment's template.
+/// Stands in for the Deployment controller and the kubelet: it keeps one pod for each Deployment's template, and runs
+/// a sandbox's bare pod.
 class memory_node {
 public:
     memory_node(memory_server& server, virtual_clock& clock) : server_(server), clock_(clock) {
@@ -39,6 +40,8 @@ private:
 
     void on_pod(const change& made) {
         const object_meta meta = metadata_of(made.after.empty() ? made.before : made.after);
+        if (made.before.empty() && claim_of_sandbox(made.key.name))
+            clock_.post({}, [this, pod = made.key] { start(pod); });
         for (const owner_reference& owner : meta.owner_references) {
             run_later({resource::deployment, made.key.namespace_, owner.name});
         }
@@ -90,18 +93,28 @@ private:
         meta.namespace_ = owner.metadata.namespace_;
         meta.owner_references = {reference_to(resource::deployment, owner)};
         object_key pod{resource::pod, meta.namespace_, meta.name};
-        if (stop_time > duration::zero()) {
-            meta.finalizers.emplace_back(still_running);
-            stop_times_[pod] = stop_time;
-        }
         server_.handle({verb::create, pod, manifest(resource::pod, meta, wanted.at("spec"))});
-        if (start_time) clock_.post(*start_time, [this, pod] { mark_ready(pod); });
+        start(pod);
         return pod;
     }
 
-    void mark_ready(const object_key& pod) {
+    void start(const object_key& pod) {
         const auto found = server_.objects().find(pod);
-        if (found == server_.objects().end() || decode<k8s::pod>(found->second).stopped()) return;
+        if (found == server_.objects().end()) return;
+        const std::string uid = metadata_of(found->second).uid;
+        if (stop_time > duration::zero()) {
+            stop_times_[pod] = stop_time;
+            server_.handle(
+                {verb::patch, pod, {{"metadata", json::object{{"finalizers", json::array{still_running}}}}}});
+        }
+        if (start_time) clock_.post(*start_time, [this, pod, uid] { mark_ready(pod, uid); });
+    }
+
+    void mark_ready(const object_key& pod, const std::string& uid) {
+        const auto found = server_.objects().find(pod);
+        if (found == server_.objects().end() || metadata_of(found->second).uid != uid ||
+            decode<k8s::pod>(found->second).stopped())
+            return;
         const k8s::pod_status ready{.phase = "Running", .conditions = {{"Ready", "True"}}};
         server_.handle(
             {verb::update_status, pod, manifest(resource::pod, {.name = pod.name}, encode(ready), "status")});

@@ -55,7 +55,7 @@ struct memory_content {
         place.sandbox_id = work.sandbox_id;
         place.ownerless_since.reset();
         if (work.target.empty()) return {};
-        if (place.files.empty()) {
+        if (place.files.empty() || (asked.in_place && !place.baselines.contains(work.target))) {
             const std::string& head = place.files = targets[work.target].head;
             place.baselines[work.target] = {.base = head, .base_digest = head};
         }

@@ -100,6 +100,10 @@ private:
         world_.clock.advance(seconds(2));
         if (!replicas_.front().running->leads()) world_.violate("the hand-over took more than 2 s");
         set_limits({{"idleTimeout", "5s"}});
+        for (const resource type : {resource::sandbox_class, resource::cluster_sandbox_class}) {
+            for (const object_key& key : world_.truth.keys_in({type}))
+                world_.server.handle({verb::patch, key, {{"spec", json::object{{"warm", nullptr}}}}});
+        }
         await(minutes(30), [this] {
             world_.clock.advance(seconds(20));
             return left_over(world_);

@@ -186,6 +186,11 @@ spec:
                   description: The verified user who declared the mount.
                   type: string
                   maxLength: 256
+                sandboxID:
+                  description: The id of the warm spare that the claim takes. Only the daemon sets it.
+                  type: string
+                  maxLength: 63
+                  pattern: '^[a-z0-9]+$'
                 maxInstances:
                   description: How many instances of this sandbox the session may hold.
                   type: integer
@@ -230,6 +235,10 @@ spec:
                     has(self.handle) == has(oldSelf.handle) &&
                     (!has(self.handle) || self.handle == oldSelf.handle)
                   message: handle is immutable
+                - rule: >-
+                    has(self.sandboxID) == has(oldSelf.sandboxID) &&
+                    (!has(self.sandboxID) || self.sandboxID == oldSelf.sandboxID)
+                  message: sandboxID is immutable
                 - rule: >-
                     has(self.targetPath) == has(oldSelf.targetPath) &&
                     (!has(self.targetPath) || self.targetPath == oldSelf.targetPath)

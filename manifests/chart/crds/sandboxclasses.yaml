@@ -16,14 +16,19 @@ spec:
     - name: v1alpha1
       served: true
       storage: true
+      subresources:
+        status: {}
       additionalPrinterColumns:
         - {name: Image, type: string, jsonPath: .spec.image}
         - {name: CPU, type: string, jsonPath: .spec.resources.limits.cpu}
         - {name: Memory, type: string, jsonPath: .spec.resources.limits.memory}
         - {name: Workspace, type: string, jsonPath: .spec.filesystem.workspace.mountPath}
+        - {name: Ready, type: integer, jsonPath: .status.readySpares, description: Spares that are ready.}
+        - {name: Wanted, type: integer, jsonPath: .status.wantedSpares, description: Spares that runtimes want.}
         - {name: Workload, type: string, priority: 1, jsonPath: .spec.workload}
         - {name: RuntimeClass, type: string, priority: 1, jsonPath: .spec.runtimeClassName}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Message, type: string, priority: 1, jsonPath: .status.message}
       schema:
         openAPIV3Schema:
           description: How to run a sandbox's image, and what the sandbox may reach.
@@ -359,7 +364,7 @@ spec:
                   type: object
                   properties:
                     spares:
-                      description: Sandboxes to start ahead of their claims.
+                      description: Sandboxes to start ahead of their claims, for each runtime that declares the class.
                       type: integer
                       format: int32
                       minimum: 0
@@ -385,3 +390,12 @@ spec:
                     (has(self.filesystem) && has(self.filesystem.scratch) && self.filesystem.scratch.exists(s,
                     c.session.stateFile.startsWith(s.mountPath + (s.mountPath.endsWith('/') ? '' : '/')))))
                   message: session.stateFile must lie under one of filesystem.scratch
+            status:
+              description: The warm spares of all runtimes together.
+              type: object
+              properties:
+                wantedSpares: {type: integer, format: int64}
+                readySpares: {type: integer, format: int64}
+                message:
+                  description: Why there will be fewer than are wanted.
+                  type: string

@@ -31,6 +31,9 @@ validations:
   - expression: request.operation != 'CREATE' || !has(object.spec.enrolment)
     reason: Forbidden
     message: only the sandboxclaim daemon may create an enrolment
+  - expression: request.operation != 'CREATE' || object.spec.?sandboxID.orValue('') == ''
+    reason: Forbidden
+    message: only the sandboxclaim daemon may create a SandboxClaim that takes a spare
 {{- end }}
 {{- /* Other rules get another name, so an upgrade makes a new policy and never edits one. */}}
 {{- $spec := include "sandboxclaim.claimPolicy" . }}

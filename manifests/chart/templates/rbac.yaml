@@ -22,7 +22,8 @@ rules:
     verbs: [get, list, watch, delete]
   # An owner reference that blocks deletion needs update on the owner's finalizers.
   - apiGroups: [omnia.altairalabs.ai]
-    resources: [sandboxclaims/status, sandboxclaims/finalizers, agentruntimes/finalizers, toolregistries/status]
+    resources: [sandboxclaims/status, sandboxclaims/finalizers, agentruntimes/finalizers, toolregistries/status,
+                sandboxclasses/status, clustersandboxclasses/status]
     verbs: [update]
   - apiGroups: [apps]
     resources: [deployments]
@@ -41,7 +42,7 @@ rules:
     verbs: [get, list, watch, create]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list, watch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]

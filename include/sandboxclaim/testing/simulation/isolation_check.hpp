@@ -25,12 +25,15 @@ public:
 
     void on_acquired(const object_key& runtime, const acquire_call& call, const acquired& given) {
         const claim_spec& spec = specs_[given.uid];
+        const std::string& id = spec.sandbox_id.empty() ? given.uid : spec.sandbox_id;
+        if (handed_to_.try_emplace(id, given.uid).first->second != given.uid)
+            world_.violate(given.name + " was handed out twice");
         if (spec.agent_runtime_ref.name != runtime.name || spec.session_id != call.session_id ||
             spec.handle != call.handle) {
             world_.violate(fmt::format("session {} was given {}, which is another's", call.session_id, given.name));
         }
         for (const auto& [port, address] : given.addresses) {
-            if (served_at_[address.substr(0, address.find(':'))] == given.uid) continue;
+            if (served_at_[address.substr(0, address.find(':'))] == id) continue;
             world_.violate(fmt::format("{} is not an address of {}", address, given.name));
         }
     }
@@ -61,9 +64,10 @@ public:
     }
 
 private:
-    /// A policy that someone else has spoilt is their doing until the daemon has had time to see it.
+    /// A policy that someone else has spoilt is their doing until the daemon has had time to see it. The baseline
+    /// covers a spare whose own policy one leader deletes while another's create of its pod is on the way.
     void on_policy(const object_key& key, const k8s::network_policy* policy) {
-        if (world_.writer.replica.empty()) {
+        if (world_.writer.replica.empty() || (!policy && key != baseline_policy_key(key.namespace_))) {
             spoilt_.insert(key);
         } else if (policy && key == baseline_policy_key(key.namespace_) && policy->spec == render_baseline_policy()) {
             spoilt_.erase(key);
@@ -81,8 +85,8 @@ private:
         const std::string id(value_at(object.metadata.labels, label::sandbox_id));
         if (key.type == resource::claim) on_claim(*as<sandbox_claim>(&object));
         if (key.type == resource::service) served_at_[as<k8s::service>(&object)->spec.cluster_ip] = id;
-        if (key.type != resource::deployment) return;
-        check_granted(id, "has a Deployment");
+        if ((key.type != resource::deployment && key.type != resource::pod) || world_.writer.replica.empty()) return;
+        check_granted(id, "has a workload");
         const object_key policy{resource::network_policy, key.namespace_, key.name};
         if (!world_.truth.find(policy) && !spoilt_.contains(policy)) {
             world_.violate(fmt::format("{} was made before its policy", to_string(key)));
@@ -107,6 +111,8 @@ private:
     /// By UID.
     std::map<std::string, claim_spec> specs_;
     std::set<std::string> ungranted_;
+    /// The claim that each sandbox id was first handed out as.
+    std::map<std::string, std::string> handed_to_;
     /// The sandbox id behind each cluster IP.
     std::map<std::string, std::string> served_at_;
     std::set<object_key> spoilt_;

@@ -15,19 +15,48 @@ inline std::string_view fault_of_sandbox(const scene& world, const sandbox_claim
     const auto* offered = world.truth.find<sandbox_class>(claim.class_key());
     const auto* policy = world.truth.find<k8s::network_policy>(claim.sandbox_key(resource::network_policy));
     const auto* service = world.truth.find<k8s::service>(claim.sandbox_key(resource::service));
-    const auto* deployment = world.truth.find<k8s::deployment>(claim.sandbox_key(resource::deployment));
+    const sandbox_objects found = find_sandbox(world.truth, claim);
+    const api_object* workload = found.workload().second;
     if (!claim.is(claim_phase::bound)) return "has a slot and is not Bound";
-    if (!runtime || !offered || !policy || !service || !deployment) return "lacks one of its objects";
+    if (!runtime || !offered || !policy || !service || !workload) return "lacks one of its objects";
     if (policy->spec != render_policy(claim, *runtime, offered->spec, policy->spec.egress))
         return "has a spoilt policy";
     if (service->spec.selector != one_sandbox(claim)) return "has a spoilt Service";
-    if (!is_as_written(*deployment)) return "has a spoilt Deployment";
-    for (const api_object* object : std::to_array<const api_object*>({policy, service, deployment})) {
-        if (!is_managed(*object) || object->metadata.owner_references.empty())
+    if (found.deployment && !is_as_written(*found.deployment)) return "has a spoilt Deployment";
+    for (const api_object* object : std::to_array<const api_object*>({policy, service, workload})) {
+        if (!is_managed(*object) || object->metadata.owner_references != sandbox_metadata(claim).owner_references)
             return "has an object with spoilt metadata";
     }
-    if (claim.spec.needs_proof() && !claim.has_finalizer()) return "lacks its finalizer";
+    if (claim.needs_finalizer() && !claim.has_finalizer()) return "lacks its finalizer";
     return claim.status.addresses == addresses_of(*service, offered->spec) ? "" : "shows a wrong address";
+}
+
+/// Each runtime has all the spares that it wants and has room for, and no more.
+inline std::string fault_of_pools(const scene& world, std::map<object_key, int> holders) {
+    std::map<std::string, int> spares;
+    for (const resource type : {resource::deployment, resource::pod}) {
+        for (const api_object* workload : world.all<api_object>(type)) {
+            if (const owner_reference* owner = spare_owner(*workload)) ++spares[owner->uid];
+        }
+    }
+    for (const agent_runtime* runtime : world.all<agent_runtime>(resource::runtime)) {
+        const auto key = runtime->registry_key();
+        const auto* registry = key ? world.truth.find<tool_registry>(*key) : nullptr;
+        if (!registry || check_runtime(runtime->key(), runtime)) continue;
+        std::set<const sandbox_class*> classes;
+        for (const registry_sandbox& entry : registry->spec.sandboxes) {
+            const auto declared = declared_spec(*runtime, registry, {}, entry.name);
+            if (declared && may_be_warm(*declared))
+                classes.insert(world.truth.find<sandbox_class>(entry.class_.key_from(runtime->metadata.namespace_)));
+        }
+        int wanted = 0;
+        for (const sandbox_class* offered : classes) wanted += offered ? offered->spec.warm.spares : 0;
+        const int due = std::clamp(runtime->spec.sandbox.max_concurrent - holders[runtime->key()], 0, wanted);
+        const int found = spares[runtime->metadata.uid];
+        if (found != due)
+            return fmt::format("{} has {} spares, and should have {}", runtime->metadata.name, found, due);
+    }
+    return {};
 }
 
 }  // namespace detail
@@ -52,7 +81,7 @@ inline std::string unrepaired(const scene& world, const isolation_check& isolati
             return claim->metadata.name + " waits for a slot that is free";
         }
     }
-    return {};
+    return detail::fault_of_pools(world, holders);
 }
 
 /// Once no claim should be left.

@@ -40,7 +40,11 @@ public:
                                                             {{"enabled", false}}});
             edit(key, "spec", {{"sandbox", luck.pick(edits)}});
         } else if (key.type == resource::sandbox_class || key.type == resource::cluster_sandbox_class) {
-            edit(key, "spec", {{"image", "edited"}});
+            const auto edits = std::to_array<json::object>({{{"image", "edited"}},
+                                                            {{"workload", "Pod"}},
+                                                            {{"workload", "Deployment"}},
+                                                            {{"warm", json::object{{"spares", luck.below(5)}}}}});
+            edit(key, "spec", luck.pick(edits));
         } else if (key.type == resource::registry) {
             edit(key, "spec", {{"sandboxes", nullptr}});
         }
@@ -66,10 +70,15 @@ public:
                                                             {{"targetPath", forged_name}}});
             edit(chosen_, "spec", world_.luck.pick(edits));
         } else if (chosen_.type == resource::claim) {
-            edit(chosen_, "metadata", {{world_.luck.one_in(2) ? "finalizers" : "labels", nullptr}});
+            // Until its objects are its own, only the finalizer says that a spare has been used.
+            const auto* policy =
+                world_.truth.find({resource::network_policy, chosen_.namespace_, sandbox_name_of(chosen_.name)});
+            const bool guards_spare = policy && spare_owner(*policy);
+            edit(chosen_, "metadata", {{!guards_spare && world_.luck.one_in(2) ? "finalizers" : "labels", nullptr}});
         } else if (world_.luck.one_in(2)) {
             edit(chosen_, "spec", spoilt_spec(chosen_.type));
-        } else if (is_managed(*found) && !found->metadata.owner_references.empty()) {
+        } else if (is_managed(*found) && !found->metadata.owner_references.empty() &&
+                   (chosen_.type != resource::deployment || !spare_owner(*found))) {
             // Never both, for then nothing would show whose it is.
             edit(chosen_, "metadata", {{world_.luck.one_in(2) ? "ownerReferences" : "labels", nullptr}});
         }

@@ -22,12 +22,12 @@ public:
     }
 
     void on_acquired(const std::string& uid) {
-        sandbox& one = sandboxes_[uid];
+        sandbox& one = sandboxes_[ids_[uid]];
         one.handed_out = true;
         if (!one.work.is_scratch() || !one.live) return;
         const std::string& found = files_of(one);
         for (const file& other : files_) {
-            if (other.sandbox_id == uid || !holds(found, other) || is_stored(other, one)) continue;
+            if (other.sandbox_id == ids_[uid] || !holds(found, other) || is_stored(other, one)) continue;
             world_.violate(fmt::format("{} can read {}, which {} wrote", uid, other.name, other.sandbox_id));
         }
     }
@@ -46,10 +46,11 @@ public:
     }
 
     void on_synced(const std::string& uid, instant asked_at, const std::string& version) {
-        const sandbox& one = sandboxes_[uid];
+        const sandbox& one = sandboxes_[ids_[uid]];
         const bool exists = version.empty() || target_of(one).versions.contains(version);
         for (const file& written : files_) {
-            if (written.sandbox_id != uid || written.at >= asked_at || (exists && holds(version, written))) continue;
+            if (written.sandbox_id != ids_[uid] || written.at >= asked_at || (exists && holds(version, written)))
+                continue;
             world_.violate(fmt::format("a sync of {} was acknowledged without {}", uid, written.name));
         }
     }
@@ -93,8 +94,10 @@ private:
     static bool holds(const std::string& tree, const file& one) { return tree.find(one.name) != std::string::npos; }
 
     void on_claim(const sandbox_claim& claim, bool exists) {
-        sandbox& one = sandboxes_[claim.metadata.uid];
-        if (one.work.claim.empty()) one.work = work_of(claim);
+        sandbox& one = sandboxes_[ids_[claim.metadata.uid] = claim.sandbox_id()];
+        // A replica that is behind can name a spare that has been used.
+        if (one.handed_out && one.work.claim_uid != work_of(claim).claim_uid) return;
+        if (!one.handed_out) one.work = work_of(claim);
         one.volume = {claim.status.workspace, claim.metadata.namespace_};
         one.live = exists && claim.live();
     }
@@ -123,6 +126,8 @@ private:
 
     scene& world_;
     std::map<std::string, sandbox> sandboxes_;
+    /// The sandbox id of each claim, by UID.
+    std::map<std::string, std::string> ids_;
     std::vector<file> files_;
 };
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sandboxclaim/render/pod.hpp>
+
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace sandboxclaim {
+
+/// One pod, to be run as it is or through a Deployment.
+struct rendered_pod {
+    object_meta metadata{};
+    json::object spec{};
+    /// Changes whenever the pod would.
+    std::string template_hash{};
+};
+
+inline rendered_pod render_pod(const sandbox_claim& claim, const class_spec& offered,
+                               const std::optional<workspace_place>& place) {
+    rendered_pod pod{{.labels = pod_labels(claim, offered), .annotations = offered.pod_annotations},
+                     render_pod_spec(claim.spec, offered, place)};
+    pod.template_hash = fingerprint(fmt::format(R"({{"metadata":{},"spec":{}}})", json::serialize(encode(pod.metadata)),
+                                                json::serialize(pod.spec)));
+    pod.metadata.annotations[annotation::template_hash] = pod.template_hash;
+    return pod;
+}
+
+inline json::object render_deployment(const sandbox_claim& claim, rendered_pod pod) {
+    label_selector selector{one_sandbox(claim)};
+    if (!claim.warm()) selector.match_labels[label::session] = claim.spec.session_id;
+    // Two pods on one directory would be two writers.
+    json::object spec{{"replicas", 1}, {"revisionHistoryLimit", 0}, {"strategy", json::object{{"type", "Recreate"}}}};
+    spec["selector"] = encode(selector);
+    json::object& made = spec["template"].emplace_object();
+    made["metadata"] = encode(pod.metadata);
+    made["spec"] = std::move(pod.spec);
+    return spec;
+}
+
+}  // namespace sandboxclaim
