@@ -77,6 +77,7 @@ void serve(const serve_options& options, const log_sink& log) {
     api.drain();
     controller.shut_down();
     wind_down(loop, api, controller);
+    if (!controller.stopped()) log({log_level::warning, "the Lease was not released, and has to expire", {}});
 }
 
 }  // namespace sandboxclaim::cli

@@ -26,7 +26,7 @@ connection::connection(service& owner, std::shared_ptr<net::stream> stream, std:
 
 void connection::start(const net::tls_context& tls, const verdict& turned_away) {
     expire_after(service_.limit.transfer);
-    service_.callers.set_spare(*this, place_, true);
+    service_.callers.set_spare(*this, place_, !turned_away);
     if (!tls) {
         begin(turned_away);
         return;
@@ -53,7 +53,7 @@ void connection::close() {
     stream_->close();
     deadline_.reset();
     call_.reset();
-    parcel_place_.reset();
+    std::erase(service_.uploaders, this);
     service_.callers.set_bytes(*this, place_, 0);
     service_.callers.set_spare(*this, place_, false);
     on_closed_(this);
@@ -95,7 +95,7 @@ void connection::take_in(std::string_view data) {
 }
 
 void connection::account() {
-    const std::size_t arriving = reader_ && !parcel_place_ ? reader_->held_bytes() : 0;
+    const std::size_t arriving = reader_ && !uploads() ? reader_->held_bytes() : 0;
     service_.callers.set_bytes(*this, place_, arriving + pipelined_.size());
 }
 
@@ -108,9 +108,15 @@ void connection::shed() {
 }
 
 std::size_t connection::body_limit_of(const head& request) {
-    if (request.target != parcel_route || service_.parcel_places.use_count() > service_.limit.parcels)
-        return max_request_body_bytes;
-    parcel_place_ = service_.parcel_places;
+    if (request.target != parcel_route) return max_request_body_bytes;
+    std::vector<connection*>& uploaders = service_.uploaders;
+    if (uploaders.size() >= service_.limit.parcels) {
+        // Otherwise a few callers who send nothing could keep every place.
+        const auto slowest = std::ranges::find(uploaders, phase::reading, &connection::phase_);
+        if (slowest == uploaders.end()) return max_request_body_bytes;
+        (*slowest)->refuse({reason::too_many_requests, "too many uploads are under way"});
+    }
+    uploaders.push_back(this);
     expire_after(service_.limit.parcel_transfer);
     return max_parcel_bytes;
 }
@@ -128,12 +134,11 @@ void connection::advance(progress state) {
             refuse({reason::headers_too_large, fmt::format("the headers are over {} bytes", max_head_bytes)});
             break;
         case progress::body_too_large:
-            if (reader_->message_head().target == parcel_route && !parcel_place_) {
+            if (reader_->message_head().target == parcel_route && !uploads()) {
                 refuse({reason::too_many_requests, "too many uploads are under way"});
             } else {
-                refuse({reason::request_too_large,
-                        fmt::format("the body is over {} bytes",
-                                    parcel_place_ ? max_parcel_bytes : max_request_body_bytes)});
+                refuse({reason::request_too_large, fmt::format("the body is over {} bytes",
+                                                               uploads() ? max_parcel_bytes : max_request_body_bytes)});
             }
             break;
         case progress::malformed:
@@ -172,7 +177,7 @@ void connection::refuse(const refusal& refused) {
 
 void connection::reply(const api_reply& answer) {
     phase_ = phase::replying;
-    parcel_place_.reset();
+    std::erase(service_.uploaders, this);
     service_.callers.set_spare(*this, place_, true);
     expire_after(answer.is_parcel ? service_.limit.parcel_transfer : service_.limit.transfer);
     send(head_of(answer, keep_alive_) + (head_only_ ? "" : answer.body));

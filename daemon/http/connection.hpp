@@ -7,6 +7,9 @@
 #include <sandboxclaim/model/http.hpp>
 #include <sandboxclaim/ports/log.hpp>
 
+#include <algorithm>
+#include <vector>
+
 namespace sandboxclaim::http {
 
 /// Answers once and never inside the call. The subscription is dropped when the caller hangs up.
@@ -19,7 +22,7 @@ struct limits {
     /// For a handshake and first request, for each later request, and for the caller to take a reply.
     duration transfer = std::chrono::seconds(10);
     /// Requests that may hold a parcel at once, and how long each has to arrive.
-    long parcels = 4;
+    std::size_t parcels = 4;
     duration parcel_transfer = std::chrono::seconds(60);
     /// Longer than the 90 seconds of common clients, so that they close first.
     duration idle = std::chrono::seconds(120);
@@ -31,8 +34,8 @@ struct service {
     handler handle;
     limits limit;
     log_sink log;
-    /// Each request that holds a parcel holds a copy.
-    std::shared_ptr<bool> parcel_places = std::make_shared<bool>();
+    /// Those whose request may hold a parcel, oldest first.
+    std::vector<connection*> uploaders{};
     roster callers{};
 };
 
@@ -56,6 +59,7 @@ private:
     void take_in(std::string_view data);
     void account();
     void shed();
+    bool uploads() const { return std::ranges::count(service_.uploaders, this) > 0; }
     std::size_t body_limit_of(const head& request);
     void advance(progress state);
     void dispatch();
@@ -74,7 +78,6 @@ private:
     std::unique_ptr<reader> reader_;
     /// What came while a call was under way.
     std::string pipelined_;
-    std::shared_ptr<bool> parcel_place_;
     phase phase_ = phase::greeting;
     subscription deadline_;
     subscription call_;

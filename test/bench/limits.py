@@ -82,6 +82,10 @@ def abuse(rig: Rig) -> Figures:
         for number in range(CALLERS // 2):
             expected.append(siege.send(refused[number % len(refused)](number)))
             siege.send(unfinished[number % len(unfinished)])
+        for number in range(600):
+            ticket = f"X-Sandboxclaim-Ticket: {NAMESPACE}/{min(number, 300)}\r\n"
+            parcel = b"x" * (1 << 20 if number >= 300 else 0)
+            siege.send(head(len(parcel), "x", "versions/write", ticket) + parcel).close()
         quiet_ms = siege.quiet_acquire_ms("during")
         for caller in expected:
             if not (reply := caller.recv(200)).startswith(b"HTTP/1.1 4"):

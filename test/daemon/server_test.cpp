@@ -234,10 +234,13 @@ TEST_CASE_FIXTURE(served, "only a parcel may be large, and only a few at once") 
         return "POST /v1/versions/write HTTP/1.1\r\nx-sandboxclaim-ticket: n/s\r\nContent-Length: " +
                std::to_string(size) + "\r\n\r\n";
     };
+    const auto idle = dial();
+    idle->send(head_for(10));
     const auto first = dial();
     first->send(head_for(max_parcel_bytes) + std::string(max_parcel_bytes, 'x'));
     const call held = next_call();
     CHECK(held.request.ticket == "n/s");
+    CHECK(idle->next_message().starts_with("HTTP/1.1 429"));
     const auto second = dial();
     second->send(head_for(max_parcel_bytes));
     CHECK(second->next_message().starts_with("HTTP/1.1 429"));

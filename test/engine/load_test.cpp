@@ -187,11 +187,31 @@ TEST_CASE("made-up tokens cause few reviews, and keep out neither a known caller
     CHECK(reviews <= 1 + 100 + 150);
     CHECK(count_of(flood, 401) + count_of(flood, 429) == flood.size());
 
+    for (int number = 0; number < 3000; ++number) {
+        touch_with(fmt::format("another-{}", number), fmt::format("crowd-{}", number % 20));
+        bed.clock.advance(1ms);
+    }
+    CHECK(reviews <= 251 + 500 + 150 + 20);
+
     const auto again = touch_with(known, "a");
     const auto stranger = touch_with(bed.server.issue_token({"team", "other"}), "b");
     const auto oversize = touch_with(std::string(max_token_bytes + 1, 'x'), "c");
     bed.clock.advance();
     CHECK((status_of(again) == 204 && status_of(stranger) == 403 && status_of(oversize) == 401));
+}
+
+TEST_CASE("a call with a ticket does not outlive its caller, and so holds no parcel") {
+    busy_bed bed(1);
+    bed.install.max_waiters = 2;
+    bed.start();
+    bed.cluster.request_latency = 1s;
+    bed.clock.advance(5s);
+    const api_request upload{
+        .method = "POST", .path = "/v1/versions/write", .body = "parcel", .ticket = "team/made-up"};
+    for (int number = 0; number < 5; ++number) bed.call(upload);
+    const auto last = bed.call(upload);
+    bed.clock.advance(5s);
+    CHECK(status_of(last) == 401);
 }
 
 TEST_CASE("made-up tickets are refused quickly, and delay no read that a runtime needs") {

@@ -85,7 +85,8 @@ private:
     void ready() { told_ += (running()->ready() ? "ready" : running()->holdup()) + "\n"; }
 
     void network() {
-        link().reachable = word() == "ok";
+        link().reachable = word() != "down";
+        link().request_latency = length();
         if (!link().reachable) link().drop_watches();
     }
 

@@ -36,7 +36,7 @@ public:
         } else if (const refusal* refused = refused_.find(*token, world_.now())) {
             on_known(*refused);
         } else if (const auto open = reviews_.find(*token); open != reviews_.end()) {
-            open->second.push_back(std::move(on_known));
+            sharers_ < most_sharers ? share(open->second, std::move(on_known)) : on_known(too_many());
         } else if (known) {
             reviews_[*token].push_back(std::move(on_known));
             review({*token});
@@ -50,6 +50,7 @@ private:
     /// How long a revoked token may go on working.
     static constexpr duration reuse_for = std::chrono::seconds(10);
     static constexpr std::size_t most_reviews = 512;
+    static constexpr std::size_t most_sharers = 8192;
     static constexpr int most_new_reviews_at_once = 8;
     static constexpr pace failures_of_one_source{std::chrono::milliseconds(100), 100};
 
@@ -73,8 +74,15 @@ private:
         return found ? *found : failures_of_one_source;
     }
 
+    /// A source with no failure of late is not held to those of the others.
     bool is_spent(const std::string& source) const {
-        return std::max(ration_of(source).next_turn(), all_failures_.next_turn()) > world_.now();
+        const pace* found = rations_.find(source, world_.now());
+        return found && std::max(found->next_turn(), all_failures_.next_turn()) > world_.now();
+    }
+
+    void share(std::vector<handler>& askers, handler on_known) {
+        askers.push_back(std::move(on_known));
+        ++sharers_;
     }
 
     void enqueue(candidate next, handler on_known) {
@@ -123,12 +131,13 @@ private:
         refused_.put(asked.token, account.error(), now + std::chrono::seconds(1), now);
         pace ration = ration_of(asked.source);
         ration.take(now);
-        rations_.put(asked.source, ration, ration.paid_at, now);
-        all_failures_.take(now);
+        rations_.put(asked.source, ration, ration.paid_at + std::chrono::seconds(10), now);
+        if (all_failures_.next_turn() <= now) all_failures_.take(now);
     }
 
     void answer(const std::string& token, const result<service_account>& account) {
         const auto askers = reviews_.extract(token);
+        sharers_ -= askers.mapped().size() - 1;
         for (const handler& asker : askers.mapped()) asker(account);
     }
 
@@ -148,6 +157,8 @@ private:
     /// Those who wait for each token that is queued or under review.
     std::map<std::string, std::vector<handler>> reviews_;
     fair_queue<candidate> queue_;
+    /// Those of them who did not cause the review.
+    std::size_t sharers_ = 0;
     int new_reviews_ = 0;
 };
 

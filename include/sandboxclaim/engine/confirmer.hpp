@@ -20,7 +20,8 @@ public:
 
     void read(lane_id lane, const object_key& key, gateway::handler on_reply) {
         line& waiting = lines_[lane];
-        if (waiting.askers.size() >= most_keys && !waiting.askers.contains(key)) {
+        const auto shared = waiting.askers.find(key);
+        if (shared == waiting.askers.end() ? waiting.askers.size() >= most_keys : waiting.count >= most_askers) {
             world_.after({}, [on_reply = std::move(on_reply)] {
                 on_reply({.result = outcome::throttled, .message = "too many reads are waiting their turn"});
             });
@@ -28,6 +29,7 @@ public:
         }
         auto& askers = waiting.askers[key];
         askers.push_back(std::move(on_reply));
+        ++waiting.count;
         if (askers.size() > 1) return;
         const duration wait = std::max(waiting.rate.next_turn() - world_.now(), duration::zero());
         waiting.rate.take(world_.now());
@@ -36,15 +38,18 @@ public:
 
 private:
     static constexpr std::size_t most_keys = 256;
+    static constexpr std::size_t most_askers = 8192;
 
     struct line {
         std::map<object_key, std::vector<gateway::handler>> askers;
         pace rate{std::chrono::milliseconds(20), 50};
+        std::size_t count = 0;
         subscription expiry;
     };
 
     void send(lane_id lane, const object_key& key) {
         line& waiting = lines_.at(lane);
+        waiting.count -= waiting.askers.at(key).size();
         gateway_.read(key, [sharing = std::move(waiting.askers.extract(key).mapped())](const cluster_reply& reply) {
             for (const auto& asker : sharing) asker(reply);
         });

@@ -39,7 +39,13 @@ public:
     const installation& install() const { return install_; }
     void set_user(std::string user) { install_.user = std::move(user); }
 
-    void set_leads(bool leads) { install_.leads = leads; }
+    /// A leader's requests that wait to be sent again end with its term.
+    void set_leads(bool leads) {
+        install_.leads = leads;
+        if (leads) return;
+        for (auto& [id, give_up] : std::exchange(leaders_retries_, {})) after({}, std::move(give_up));
+    }
+
     void note_outage_ended() { install_.outage_ended_at = now(); }
     cluster_port& cluster() const { return ports_.cluster; }
     clock_port& clock() const { return ports_.clock; }
@@ -73,21 +79,30 @@ public:
         cluster_request copy = request;
         cluster().send(std::move(copy), guarded([this, request = std::move(request), on_reply = std::move(on_reply),
                                                  retries_left](const cluster_reply& reply) {
-                           using namespace std::chrono_literals;
-                           if (reply.result != outcome::throttled || retries_left == 0) {
+                           const bool deposed = request.not_after != never && !install_.leads;
+                           if (reply.result != outcome::throttled || retries_left == 0 || deposed) {
                                on_reply(reply);
-                               return;
+                           } else {
+                               retry(request, reply, on_reply, retries_left - 1);
                            }
-                           after(
-                               std::clamp<duration>(reply.retry_after, 100ms, 60s),
-                               [this, request, on_reply, retries_left] { send(request, on_reply, retries_left - 1); });
                        }));
     }
 
 private:
+    void retry(const cluster_request& request, const cluster_reply& throttled,
+               const cluster_port::reply_handler& on_reply, int retries_left) {
+        using namespace std::chrono_literals;
+        const std::uint64_t id = ++last_timer_;
+        if (request.not_after != never) leaders_retries_[id] = [on_reply, throttled] { on_reply(throttled); };
+        after(std::clamp<duration>(throttled.retry_after, 100ms, 60s), [=, this] {
+            if (request.not_after == never || leaders_retries_.erase(id) > 0) send(request, on_reply, retries_left);
+        });
+    }
+
     ports ports_;
     installation install_;
     std::map<std::uint64_t, subscription> timers_;
+    std::map<std::uint64_t, std::function<void()>> leaders_retries_;
     std::uint64_t last_timer_ = 0;
     std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };

@@ -25,7 +25,7 @@ public:
         adjust();
     }
 
-    /// The Lease is released only after our last write has been answered, so that the next leader lists it.
+    /// The Lease is released only after our last admission has been answered, so that the next leader lists it.
     void resign() {
         resigning_ = true;
         adjust();
@@ -88,12 +88,19 @@ private:
         world_.log({log_level::info, "leading", {{"lease", to_string(elector_->machine().key())}}});
     }
 
+    std::string holder() const {
+        const auto* lease = store_.find<k8s::lease>(elector_->machine().key());
+        return lease ? abridge(lease->holder(), max_name_length) : "";
+    }
+
     void end_term() {
         scheduler_.remove_all(urgency::background);
         term_.reset();
         slots_.revoke_grants();
         world_.set_leads(false);
-        if (elector_) world_.log({resigning_ ? log_level::info : log_level::warning, "no longer leading"});
+        if (elector_)
+            world_.log(
+                {resigning_ ? log_level::info : log_level::warning, "no longer leading", {{"holder", holder()}}});
     }
 
     environment& world_;

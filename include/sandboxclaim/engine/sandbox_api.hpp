@@ -127,6 +127,7 @@ private:
 
         /// Anyone can make a ticket up, so they all share a lane.
         void begin_with_ticket(std::string_view ticket, result<api_call> parsed) {
+            lane_ = hash_of("tickets");
             const std::string namespace_(detail::take(ticket, ticket.find('/')));
             const bool sound = is_dns_label(namespace_) && !detail::take(ticket, 1).empty() && api_.world_.crypto();
             const refusal unsound{reason::unauthenticated,
@@ -138,9 +139,10 @@ private:
             task_ = api_.scheduler_.add(shared_from_this(), urgency::caller_waits, lane_);
         }
 
-        /// An acquire stops waiting; any other call goes on to its end.
+        /// An acquire stops waiting, and a call with a ticket, which may hold a parcel, ends. Any other goes on.
         void hang_up() {
             on_reply_ = nullptr;
+            if (std::holds_alternative<versions_machine>(machine_)) finish({});
             hung_up_ = true;
             if (auto* acquire = std::get_if<acquire_machine>(&machine_)) acquire->hang_up();
             api_.scheduler_.wake(task_);

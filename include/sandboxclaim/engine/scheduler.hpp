@@ -44,10 +44,10 @@ public:
         drain_soon();
     }
 
-    /// Runs `callback` once no request of this urgency is in flight, which may be inside this call.
+    /// Runs `callback` once no request of this urgency about a claim is in flight, which may be inside this call.
     void when_idle(urgency level, std::function<void()> callback) {
         tier_of(level).on_idle = std::move(callback);
-        count_requests(level, 0);
+        count_request(level, nullptr, 0);
     }
 
     task_id add(std::shared_ptr<task> work, urgency level, lane_id lane = 0) {
@@ -109,6 +109,7 @@ private:
         int most_requests{};
         instant allowed_until = instant::min();
         int requests{};
+        int claim_requests{};
         fair_queue<task_id> queue{};
         std::function<void()> on_idle{};
     };
@@ -123,10 +124,11 @@ private:
         return found == tiers_.end() ? nullptr : found;
     }
 
-    void count_requests(urgency level, int change) {
+    void count_request(urgency level, const cluster_request* request, int change) {
         tier& counted = tier_of(level);
-        counted.requests += change;
-        if (counted.requests == 0 && counted.on_idle) std::exchange(counted.on_idle, nullptr)();
+        if (request) counted.requests += change;
+        if (request && request->key.type == resource::claim) counted.claim_requests += change;
+        if (counted.claim_requests == 0 && counted.on_idle) std::exchange(counted.on_idle, nullptr)();
     }
 
     void drain_soon() {
@@ -174,8 +176,8 @@ private:
         const action& next = running->actions[index];
         const slot& state = slots_.at(id);
         const urgency level = state.level;
-        const int weight = std::holds_alternative<cluster_request>(next) ? 1 : 0;
-        count_requests(level, weight);
+        const auto* request = std::get_if<cluster_request>(&next);
+        count_request(level, request, 1);
         executor_.perform(next, state.lane, tier_of(level).allowed_until, [=, this](const action_reply& reply) {
             const std::shared_ptr<task> work = slots_.at(id).work;
             if (work) work->record(running->actions[index], reply);
@@ -185,7 +187,7 @@ private:
             } else {
                 end_plan(id, *running, more ? outcome::unavailable : reply.result);
             }
-            count_requests(level, -weight);
+            count_request(level, request, -1);
             drain_soon();
         });
     }

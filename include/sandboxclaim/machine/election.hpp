@@ -14,7 +14,8 @@ namespace sandboxclaim {
 inline constexpr duration lease_renewal_interval = std::chrono::seconds(2);
 /// A leader stops this long after it sent its last good renewal.
 inline constexpr duration lease_renew_deadline = std::chrono::seconds(10);
-/// Others wait this long after they saw it. The difference is for writes that are on their way.
+/// Others wait this long after they saw it, whatever the Lease has been edited to say. The difference is for writes
+/// that are on their way.
 inline constexpr std::chrono::seconds lease_duration{15};
 
 /// Wins, keeps and gives up one Lease. It measures only lengths of time, so the replicas' clocks need not agree.
@@ -51,13 +52,8 @@ private:
         const std::string version = seen ? seen->metadata.resource_version : "";
         if (std::exchange(version_, version) == version) return;
         // Whoever held a Lease that was deleted may not know yet.
-        if (seen) rival_term_ = may_hold_ || seen->holder().empty() ? duration::zero() : term_of(*seen);
+        if (seen) rival_term_ = may_hold_ || seen->holder().empty() ? duration::zero() : lease_duration;
         free_at_ = now + rival_term_;
-    }
-
-    static duration term_of(const k8s::lease& seen) {
-        const std::chrono::seconds stated(seen.spec.lease_duration_seconds.value_or(0));
-        return std::clamp<duration>(stated, lease_duration, std::chrono::hours(1));
     }
 
     k8s::lease_spec claim_on(const k8s::lease* seen, instant now) const {

@@ -23,7 +23,10 @@ public:
         knowledge& known = known_[replica];
         const json::object& metadata = object.at("metadata").get_object();
         if (type == resource::claim) {
-            known.claims.try_emplace(std::string(metadata.at("uid").get_string()), ++known.sightings);
+            const std::string uid(metadata.at("uid").get_string());
+            known.claims.try_emplace(uid, ++known.sightings);
+            const json::value phase = value_in(object, "/status/phase");
+            if (phase == "Pending" || phase == "Bound") known.holders.try_emplace(uid, known.sightings);
             return;
         }
         const auto runtime = decode<agent_runtime>(object);
@@ -43,6 +46,7 @@ private:
     struct knowledge {
         int sightings = 0;
         std::map<std::string, int> claims;
+        std::map<std::string, int> holders;
         std::map<object_key, std::vector<seen_ceiling>> ceilings;
     };
 
@@ -86,13 +90,19 @@ private:
                seen->second < known.claims.at(claim.metadata.uid);
     }
 
+    /// What another leader admitted counts from when this one has seen it.
+    bool is_unknown_to(const knowledge& known, const sandbox_claim& other, const sandbox_claim& claim) const {
+        const auto seen = known.holders.find(other.metadata.uid);
+        return admitted_in_contest_.contains(other.metadata.uid) &&
+               (seen == known.holders.end() || seen->second >= known.claims.at(claim.metadata.uid));
+    }
+
     void judge(const sandbox_claim& claim, knowledge& known) {
         const int ceiling = ceiling_for(claim, known);
         int holders = 0;
         std::vector<std::string> ahead;
         for (const sandbox_claim* other : world_.all<sandbox_claim>(resource::claim)) {
-            if (other->runtime_key() != claim.runtime_key() || admitted_in_contest_.contains(other->metadata.uid))
-                continue;
+            if (other->runtime_key() != claim.runtime_key() || is_unknown_to(known, *other, claim)) continue;
             if (is_ahead(*other, claim, known)) ahead.push_back(other->metadata.name);
             if (!other->holds_slot()) continue;
             ++holders;

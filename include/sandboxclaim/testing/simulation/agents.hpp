@@ -136,8 +136,11 @@ private:
         release_call call{one.owner->runtime.name, one.session};
         if (world_.luck.one_in(2)) call.handle = one.handle;
         call.immediate = world_.luck.one_in(3);
-        if (call.immediate) checks_.lifetime.on_immediate_release(one.owner->runtime, one.session);
-        send(one, "release", encode(call), [](const api_reply& /*reply*/, instant /*asked_at*/) {});
+        const std::size_t number = call.immediate ? checks_.lifetime.on_immediate_release(one.owner->runtime, call) : 0;
+        send(one, "release", encode(call),
+             [this, number, immediate = call.immediate](const api_reply& reply, instant /*asked_at*/) {
+                 if (immediate) checks_.lifetime.on_released(number, reply.status == 204);
+             });
     }
 
     std::string delegation_for(const conversation& one) {

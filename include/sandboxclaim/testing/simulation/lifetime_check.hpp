@@ -27,12 +27,24 @@ public:
         judge(uid, one);
     }
 
-    /// Such a call may take effect long after it was made, and may then end any claim of the session.
-    void on_immediate_release(const object_key& runtime, const std::string& session) {
-        given_up_.insert(topic::session(runtime, session));
+    /// Such a call may end its claims until it has been answered. Returns its number.
+    std::size_t on_immediate_release(const object_key& runtime, const release_call& call) {
+        releases_.push_back({topic::session(runtime, call.session_id), call.handle});
+        return releases_.size() - 1;
+    }
+
+    /// One that has failed may still have a write on its way.
+    void on_released(std::size_t number, bool succeeded) {
+        releases_[number].until = world_.clock.now() + (succeeded ? duration::zero() : std::chrono::minutes(1));
     }
 
 private:
+    struct release {
+        std::string session;
+        std::optional<std::string> handle;
+        instant until = never;
+    };
+
     struct life {
         instant last_use{};
         /// When the server stored the present `releaseAt`.
@@ -53,7 +65,10 @@ private:
         one.ended_at = one.spared_by_use_after = now;
         const bool failed =
             after && !after->deleting() && after->ready().reason != name_of(reason::sandbox_never_ready);
-        const bool given_up = given_up_.contains(topic::session(before.runtime_key(), before.spec.session_id));
+        const bool given_up = std::ranges::any_of(releases_, [&](const release& asked) {
+            return now <= asked.until && asked.handle.value_or(before.spec.handle) == before.spec.handle &&
+                   asked.session == topic::session(before.runtime_key(), before.spec.session_id);
+        });
         if (!world_.writer.replica.empty() && !failed && !given_up) {
             // One replica's clock stamps the use, and another's judges it.
             const instant idle_since = now + 2 * largest_clock_offset - shortest_timeouts_[before.runtime_key()];
@@ -73,7 +88,7 @@ private:
     scene& world_;
     std::map<std::string, life> lives_;
     std::map<object_key, duration> shortest_timeouts_;
-    std::set<std::string> given_up_;
+    std::vector<release> releases_;
 };
 
 }  // namespace sandboxclaim::testing

@@ -80,7 +80,8 @@ public:
         if (world_.luck.one_in(3)) {
             delete_object(chosen_);
         } else {
-            edit(chosen_, "spec", {{"holderIdentity", world_.luck.one_in(2) ? "" : "someone"}});
+            edit(chosen_, "spec",
+                 {{"holderIdentity", world_.luck.one_in(2) ? "" : "someone"}, {"leaseDurationSeconds", 86'400}});
         }
     }
 
