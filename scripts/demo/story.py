@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from demo import objects
-from demo.stage import CLAIMS, LISTENER, PORT, TARGET, Sandbox, Stage, address_of, http_script, parse_answer
+from demo.stage import AGENTS, CLAIMS, LISTENER, PORT, TARGET, Sandbox, Stage, address_of, http_script, parse_answer
 from kube import Failure, Json, as_list, wait_for
 
 # A NetworkPolicy enforcer learns of a new pod a moment after it starts.
@@ -29,6 +29,7 @@ class Scene:
 
     stage: Stage
     sandbox: Sandbox = field(init=False)
+    cold_seconds: float = field(init=False)
 
     def pod(self) -> Json:
         return wait_for("the sandbox's pod to be ready", lambda: self.stage.ready_pod(self.sandbox))
@@ -63,7 +64,8 @@ def acquire(scene: Scene) -> None:
     """An agent asks for a sandbox"""
     started = time.monotonic()
     scene.sandbox = sandbox = scene.stage.acquire("alice", "session-1")
-    check(f"alice gets {sandbox.name} at {sandbox.address} in {time.monotonic() - started:.1f} s",
+    scene.cold_seconds = time.monotonic() - started
+    check(f"alice gets {sandbox.name} at {sandbox.address} in {scene.cold_seconds:.1f} s",
           scene.stage.claim_status("session-1").get("phase"), "Bound")
     if scene.stage.real_pods:
         facts = scene.stage.run_in(sandbox, """
@@ -175,7 +177,23 @@ def keep_the_work(scene: Scene) -> None:
           stage.run_in(stage.acquire("alice", "session-4", "site"), "cat /workspace/page"), "second draft")
 
 
-CHAPTERS = [acquire, survive_a_kill, stay_inside, keep_others_out, queue, keep_the_work]
+def start_warm(scene: Scene) -> None:
+    """A spare takes the wait away"""
+    stage = scene.stage
+    for session in ("session-2", "session-4"):
+        stage.call_api("alice", "release", {"agentRuntime": "alice", "sessionId": session, "immediate": True})
+    stage.cluster.kubectl("patch", "sandboxclasses.omnia.altairalabs.ai", "shell", "-n", stage.namespace,
+                          "--type=merge", "-p", json.dumps({"spec": {"warm": {"spares": 1}}}))
+    wait_for("a spare for each agent", lambda: stage.get("sandboxclasses.omnia.altairalabs.ai", "shell").get(
+        "status", {}).get("readySpares") == len(AGENTS))
+    running = {pod["metadata"]["name"].partition("-sandbox")[0] for pod in stage.get("pods")["items"]}
+    started = time.monotonic()
+    sandbox = stage.acquire("alice", "session-5")
+    check(f"with warm.spares: 1, alice gets a running pod in {time.monotonic() - started:.2f} s; "
+          f"cold, it took {scene.cold_seconds:.2f} s", sandbox.name in running, True)
+
+
+CHAPTERS = [acquire, survive_a_kill, stay_inside, keep_others_out, queue, keep_the_work, start_warm]
 
 
 def reaches(stage: Stage, pod: str, address: str) -> bool:

@@ -12,18 +12,24 @@ import signal
 import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
+import chart  # noqa: E402
 import cold  # noqa: E402
 import handover  # noqa: E402
 import limits  # noqa: E402
+import peer  # noqa: E402
+import ratios  # noqa: E402
 import sync  # noqa: E402
+import warm  # noqa: E402
 from kube import CLUSTER, Failure, run  # noqa: E402
 from rig import Figures, Rig, Round, Scenario  # noqa: E402
 
-SCENARIOS = {"cold": cold.SCENARIO, "sync": sync.SCENARIO, "handover": handover.SCENARIO, "limits": limits.SCENARIO}
+SCENARIOS = {"steady": warm.STEADY, "burst": warm.BURST, "cold": cold.SCENARIO, "sync": sync.SCENARIO,
+             "handover": handover.SCENARIO, "limits": limits.SCENARIO}
 
 
 def positive(text: str) -> int:
@@ -36,23 +42,38 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, required=True, help="an optimised sandboxclaim")
     parser.add_argument("--scenario", choices=SCENARIOS, action="append", help="repeatable; the default is all")
-    parser.add_argument("--claims", type=positive, default=300, help="for the cold scenario")
-    parser.add_argument("--rounds", type=positive, default=3)
+    parser.add_argument("--claims", type=positive, default=300, help="for burst, cold and handover")
+    parser.add_argument("--rounds", type=positive, default=5)
+    parser.add_argument("--peer", type=Path, help="agent-sandbox's controller, to measure beside the daemon")
+    parser.add_argument("--peer-crds", type=Path, help="the folder of its CRDs")
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw the ratios in")
     parser.add_argument("--inside", nargs=2, metavar=("SIDE", "FOLDER"), help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if not arguments.binary.is_file():
         parser.error(f"{arguments.binary} is not a file; run ./dev build")
+    if bool(arguments.peer) != bool(arguments.peer_crds) or (arguments.chart and not arguments.peer):
+        parser.error("--peer and --peer-crds go together, and --chart needs them")
+    if arguments.peer and not (arguments.peer.is_file() and arguments.peer_crds.is_dir()):
+        parser.error(f"{arguments.peer} must be a file, and {arguments.peer_crds} a folder")
     return arguments
+
+
+def sides_of(arguments: argparse.Namespace, name: str) -> dict[str, Callable[[Rig], Figures]]:
+    scenario = SCENARIOS[name]
+    if not (arguments.peer and scenario.load):
+        return scenario.sides
+    return scenario.sides | peer.sides(arguments.peer, arguments.peer_crds, scenario.load(arguments.claims))
 
 
 def measure(arguments: argparse.Namespace, scenario: str, side: str, folder: Path) -> Figures:
     """A cluster has its own network, so this script runs again inside it."""
     state = folder / "cluster"
+    peer_flags = ["--peer", arguments.peer, "--peer-crds", arguments.peer_crds] if arguments.peer else []
     try:
         run(CLUSTER, "up", state, "control")
         figures: Figures = json.loads(run(
             CLUSTER, "exec", state, sys.executable, __file__, "--binary", arguments.binary.resolve(),
-            "--scenario", scenario, "--claims", str(arguments.claims), "--inside", side, folder))
+            "--scenario", scenario, "--claims", str(arguments.claims), *peer_flags, "--inside", side, folder))
         return figures
     finally:
         run(CLUSTER, "down", state)
@@ -60,7 +81,7 @@ def measure(arguments: argparse.Namespace, scenario: str, side: str, folder: Pat
 
 def measure_round(arguments: argparse.Namespace, name: str) -> Round:
     with tempfile.TemporaryDirectory(prefix="sandboxclaim-bench-") as folder:
-        sides = {side: measure(arguments, name, side, Path(folder)) for side in SCENARIOS[name].sides}
+        sides = {side: measure(arguments, name, side, Path(folder)) for side in sides_of(arguments, name)}
     SCENARIOS[name].compare(sides)
     return sides
 
@@ -73,17 +94,24 @@ def cell(values: list[float], decimals: int) -> str:
 
 
 def print_table(scenario: Scenario, rounds: list[Round]) -> None:
-    print(" " * 32 + "".join(f"{side:>24}" for side in rounds[0]))
+    print(" " * 32 + "".join(f"{side:>22}" for side in rounds[0]))
     for figure, (title, decimals) in scenario.rows.items():
         columns = ([each[side][figure] for each in rounds if figure in each[side]] for side in rounds[0])
-        print(f"{title:32}" + "".join(f"{cell(values, decimals):>24}" for values in columns))
+        print(f"{title:32}" + "".join(f"{cell(values, decimals):>22}" for values in columns))
 
 
-def report(arguments: argparse.Namespace, name: str) -> bool:
+def report(arguments: argparse.Namespace, name: str, compared: list[ratios.Ratio]) -> bool:
+    scenario = SCENARIOS[name]
     print(f"{name}: median (range) of {arguments.rounds} rounds", flush=True)
     rounds = [measure_round(arguments, name) for _ in range(arguments.rounds)]
-    print_table(SCENARIOS[name], rounds)
-    met = SCENARIOS[name].targets(rounds)
+    print_table(scenario, rounds)
+    met = scenario.targets(rounds)
+    if arguments.peer:
+        found = [ratios.of(name, scenario, goal, rounds) for goal in scenario.goals]
+        met |= {str(ratio): ratio.met for ratio in found}
+        compared += found
+    elif scenario.goals:
+        print("        no --peer, so the targets against it were not checked")
     for target, passed in met.items():
         print(f"{'met' if passed else 'MISSED':8}{target}", flush=True)
     return all(met.values())
@@ -95,11 +123,15 @@ def main() -> int:
         side, folder = arguments.inside
         rig = Rig(arguments.binary, arguments.claims, Path(folder))
         with rig.node():
-            print(json.dumps(SCENARIOS[arguments.scenario[0]].sides[side](rig)))
+            print(json.dumps(sides_of(arguments, arguments.scenario[0])[side](rig)))
         return 0
     # Unwinding takes the cluster down.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    return 0 if all([report(arguments, scenario) for scenario in arguments.scenario or SCENARIOS]) else 1
+    compared: list[ratios.Ratio] = []
+    met = [report(arguments, scenario, compared) for scenario in arguments.scenario or SCENARIOS]
+    if arguments.chart:
+        arguments.chart.write_text(chart.draw(compared))
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

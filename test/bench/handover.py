@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from kube import API_VERSION, Daemon, Http
-from rig import NAMESPACE, Figures, Rig, Round, Scenario
+from rig import NAMESPACE, Figures, Load, Rig, Round, Scenario, timed
 
 CLAIMS = f"/apis/{API_VERSION}/namespaces/{NAMESPACE}/sandboxclaims"
 LIMITS = {"SIGTERM": 2, "SIGKILL": 20}
@@ -26,7 +26,7 @@ def measure(rig: Rig) -> Figures:
     daemons = [start()]
     figures: Figures = {"claims": rig.claims}
     try:
-        rig.load(lambda number: acquire(daemons[0], f"session-{number}"), 32)
+        timed(Load(rig.claims, 32), lambda number: acquire(daemons[0], f"session-{number}"))
         for name in LIMITS:
             daemons.append(start())
             version = rig.cluster.api.call("GET", f"{CLAIMS}?limit=1")["metadata"]["resourceVersion"]

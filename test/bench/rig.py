@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-import os
 import re
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from kube import API_VERSION, BUSYBOX, CHART, ROOT, SYSTEM_NAMESPACE, Cluster, Daemon, Failure, Json, run, wait_for
@@ -23,7 +23,8 @@ Round = dict[str, Figures]
 NAMESPACE = "bench"
 VERBS = {"lists": ["list"], "writes": ["create", "update", "patch", "delete", "deletecollection"]}
 GROUPS = ["", "apps", "networking.k8s.io", "authentication.k8s.io", "admissionregistration.k8s.io",
-          API_VERSION.split("/")[0]]
+          "events.k8s.io", "agents.x-k8s.io", "extensions.agents.x-k8s.io", API_VERSION.split("/")[0]]
+CONTAINER_LIMITS = {"limits": {"cpu": "100m", "memory": "64Mi"}}
 # Longer than any period on which the daemon looks at its claims again.
 IDLE_SECONDS = 12
 # The API server delays creates of a kind for this long after its CRD is established.
@@ -60,6 +61,25 @@ class Requests:
 
 
 @dataclass(frozen=True)
+class Load:
+    asks: int
+    in_flight: int
+    spares: int = 0
+    pause_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Goal:
+    """How many times better than the peer's best one figure of one side must be."""
+
+    side: str
+    figure: str
+    times: float
+    # The side that shows how good the figure can be.
+    floor: str = ""
+
+
+@dataclass(frozen=True)
 class Scenario:
     # They run in this order, each on a control plane of its own.
     sides: dict[str, Callable[[Rig], Figures]]
@@ -68,6 +88,9 @@ class Scenario:
     targets: Callable[[list[Round]], dict[str, bool]]
     # Adds the figures that take two sides.
     compare: Callable[[Round], None] = lambda _: None
+    # What the peer is put through, given the number of claims.
+    load: Callable[[int], Load] | None = None
+    goals: list[Goal] = field(default_factory=list)
 
 
 def resource(kind: str, name: str, spec: Json) -> Json:
@@ -99,14 +122,14 @@ class Rig:
 
     def add_agent(self, sandboxes: list[Json], **class_fields: Json) -> str:
         """One runtime whose sandboxes share a class. Returns its token."""
+        ceiling = max(2 * self.claims, 1000)
         self.cluster.apply(
             resource("SandboxClass", "bench", {"image": BUSYBOX, "ports": [{"name": "http", "port": 8080}],
-                                               "resources": {"limits": {"cpu": "100m", "memory": "64Mi"}},
-                                               **class_fields}),
+                                               "resources": CONTAINER_LIMITS, **class_fields}),
             resource("ToolRegistry", "tools",
                      {"sandboxes": [{"class": {"name": "bench"}, **one} for one in sandboxes]}),
             resource("AgentRuntime", "agent", {"toolRegistryRef": {"name": "tools"},
-                                               "sandbox": {"enabled": True, "maxConcurrent": max(self.claims, 1000)}}),
+                                               "sandbox": {"enabled": True, "maxConcurrent": ceiling}}),
             {"apiVersion": "v1", "kind": "ServiceAccount",
              "metadata": {"name": "agent-facade", "namespace": NAMESPACE}})
         return self.cluster.token(NAMESPACE, "agent-facade")
@@ -121,57 +144,77 @@ class Rig:
         written = 'apiserver_request_total{(?!.*resource="leases").*verb="(?:POST|PUT|PATCH|APPLY|DELETE)"'
         return Requests(total(dispatched % "lists"), total(dispatched % "writes"), total(written))
 
-    def load(self, ask: Callable[[int], None], in_flight: int) -> Figures:
-        """Calls `ask` once for each claim, and times it as its caller would."""
-        def timed(number: int) -> float:
-            start = time.perf_counter()
-            ask(number)
-            return time.perf_counter() - start
-
-        start = time.perf_counter()
-        with ThreadPoolExecutor(in_flight) as callers:
-            latencies = sorted(callers.map(timed, range(self.claims)))
-        elapsed = time.perf_counter() - start
-        percentiles = {f"p{rank}_ms": 1000 * latencies[math.ceil(rank * self.claims / 100) - 1] for rank in (50, 99)}
-        return {"claims": self.claims, "rate": self.claims / elapsed, **percentiles}
-
-    def metered(self, work: Callable[[], Figures]) -> Figures:
-        """Adds the requests that `work` caused, and those of the quiet time after it."""
+    def metered(self, work: Callable[[], Figures], idle_seconds: float = 0) -> Figures:
+        """Adds the requests that `work` caused, and those of a quiet time after it."""
         before = self.requests()
         figures = work()
         finished = self.requests()
-        time.sleep(IDLE_SECONDS)
+        time.sleep(idle_seconds)
         after = self.requests()
         if finished.writes == before.writes:
             raise Failure("the API server counted no write for the chart's ServiceAccount, so the meter is broken")
         return {
             **figures,
-            "writes": (finished.writes - before.writes) / self.claims,
-            "cluster_writes": (after.cluster_writes - before.cluster_writes) / self.claims,
+            "writes": (finished.writes - before.writes) / figures["claims"],
+            "cluster_writes": (after.cluster_writes - before.cluster_writes) / figures["claims"],
             "lists": after.lists - before.lists,
-            "idle_writes": after.writes - finished.writes,
+            **({"idle_writes": after.writes - finished.writes} if idle_seconds else {}),
         }
 
-    def metered_daemon(self, work: Callable[[Daemon], Figures]) -> Figures:
-        """Runs `work` against a daemon with default flags, and adds what that daemon used."""
+    def metered_process(self, pid: int, work: Callable[[], Figures], idle_seconds: float = 0) -> Figures:
+        """Adds what a controller used for `work`."""
+        if self.requests().lists == 0:
+            raise Failure("the API server counted none of the first LISTs, so the meter is broken")
+
+        def with_cpu() -> Figures:
+            before = cpu_seconds(pid)
+            figures = work()
+            return {**figures, "cpu_ms": 1000 * (cpu_seconds(pid) - before) / figures["claims"]}
+
+        return {**self.metered(with_cpu, idle_seconds), "peak_mib": peak_mebibytes(pid)}
+
+    @contextmanager
+    def daemon(self) -> Iterator[Daemon]:
+        """With default flags."""
         daemon = Daemon(self.binary, self.kubeconfig, self.folder / "daemon.log")
         try:
-            if self.requests().lists == 0:
-                raise Failure("the API server counted none of the daemon's first LISTs, so the meter is broken")
-            cpu_before = cpu_seconds(daemon.process.pid)
-            figures = self.metered(lambda: work(daemon))
-            figures["cpu_ms"] = 1000 * (cpu_seconds(daemon.process.pid) - cpu_before) / self.claims
-            figures["peak_mib"] = peak_mebibytes(daemon.process.pid)
+            yield daemon
         finally:
             status = daemon.stop()
         if status != 0:
             raise Failure(f"the daemon exited with {status}:\n{daemon.log.read_text()[-4000:]}")
-        return figures
+
+
+def timed(load: Load, ask: Callable[[int], object], connect: Callable[[], object] = lambda: None) -> Figures:
+    """Calls `ask` once for each claim, and times it as its caller would. Each caller has connected before."""
+    def one(number: int) -> float:
+        time.sleep(load.pause_seconds)
+        start = time.perf_counter()
+        ask(number)
+        return time.perf_counter() - start
+
+    all_connected = threading.Barrier(load.in_flight)
+    with ThreadPoolExecutor(load.in_flight) as callers:
+        list(callers.map(lambda _: (connect(), all_connected.wait(120)), range(load.in_flight)))
+        start = time.perf_counter()
+        latencies = sorted(callers.map(one, range(load.asks)))
+        elapsed = time.perf_counter() - start
+    percentiles = {f"p{rank}_ms": 1000 * latencies[math.ceil(rank * load.asks / 100) - 1] for rank in (50, 99)}
+    return {"claims": load.asks, **({} if load.pause_seconds else {"rate": load.asks / elapsed}), **percentiles}
+
+
+def await_slowly(what: str, probe: Callable[[], object]) -> None:
+    """Seldom enough not to be part of the load."""
+    def paused() -> object:
+        time.sleep(0.5)
+        return probe()
+
+    wait_for(what, paused, 1800)
 
 
 def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    """Of all threads. A process's CPU clock is named by its id, as clock_getcpuclockid(3) does it."""
+    return time.clock_gettime((~pid << 3) | 2)
 
 
 def peak_mebibytes(pid: int) -> float:

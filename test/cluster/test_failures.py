@@ -28,7 +28,6 @@ FAILING = {
     "a connection": ({"connections": [{"role": "git"}]}, {"connections": [GIT]}, "ConnectionsNotGranted"),
     "a required connection": ({"connections": [{"role": "git", "required": True}]}, {}, "ConnectionRequired"),
     "an enrolment": ({}, {"agentRuntimeRef": None, "enrolment": {"connection": "mail"}}, "EnrolmentNotConfigured"),
-    "a bare pod": ({"workload": "Pod"}, {}, "WorkloadNotSupported"),
     "an upstream Sandbox": ({"workload": "Sandbox"}, {}, "WorkloadNotSupported"),
 }
 
@@ -77,11 +76,6 @@ def test_a_registry_entry_never_runs_without_a_connection_that_it_asks_for(tenan
     agent = tenant.set_up({"connections": [{"role": "git"}]}, {"connections": [GIT]})
     assert refusal(agent.ask()) == (403, "ConnectionsNotGranted")
     assert tenant.list("Deployment") == []
-
-
-def test_a_class_with_spares_starts_cold(tenant):
-    tenant.set_up({"warm": {"spares": 2}}).acquire()
-    assert len(tenant.list("Pod")) == 1
 
 
 def test_a_failed_claim_is_replaced_once_for_each_acquire(tenant):

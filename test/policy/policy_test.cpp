@@ -48,7 +48,8 @@ TEST_CASE("an unsafe class is refused even if no schema stopped it") {
                           {"{podLabels: {app.kubernetes.io/instance: agent}}", "reserved"},
                           {"{podAnnotations: {vault.hashicorp.com/role: x}}", "reserved"},
                           {"{podAnnotations: {k8s.v1.cni.cncf.io/networks: x}}", "reserved"},
-                          {"{workload: Pod}", "WorkloadNotSupported"}};
+                          {"{workload: Pod}", "accepted"},
+                          {"{workload: Sandbox}", "WorkloadNotSupported"}};
     for (const auto& [spec, wanted] : rows) check_says(spec, said(check_class(class_with(spec))), wanted);
 }
 

@@ -70,6 +70,8 @@ TEST_CASE("scenarios: objects") { check_file("objects"); }
 TEST_CASE("scenarios: reaping") { check_file("reaping"); }
 TEST_CASE("scenarios: release") { check_file("release"); }
 TEST_CASE("scenarios: replicas") { check_file("replicas"); }
+TEST_CASE("scenarios: pods") { check_file("pods"); }
+TEST_CASE("scenarios: spares") { check_file("spares"); }
 TEST_CASE("scenarios: staleness") { check_file("staleness"); }
 // clang-format on
 

@@ -108,7 +108,8 @@ private:
 
     std::string word(const std::string& otherwise = "") {
         std::string next;
-        return words_ >> next ? next : otherwise;
+        if (!(words_ >> next)) return otherwise;
+        return next.starts_with('@') ? acquired_[next.substr(1, 1)] + next.substr(2) : next;
     }
 
     static std::pair<std::string, std::string> split_name(const std::string& text) {
@@ -165,6 +166,8 @@ private:
     void send(const std::string& label, const api_request& request) {
         calls_[label] = running()->call(request, [this, label](const api_reply& reply) {
             tell(fmt::format("{} <- {}{}{}", label, reply.status, reply.body.empty() ? "" : " ", reply.body));
+            if (reply.body.starts_with(R"({"name":)"))
+                acquired_[label] = json::parse(reply.body).at("name").as_string();
         });
     }
 
@@ -350,6 +353,8 @@ private:
     std::map<std::string, replica> replicas_;
     std::pair<const std::string, replica>* chosen_{};
     std::map<std::string, subscription> calls_;
+    /// What `@LABEL` stands for.
+    std::map<std::string, std::string> acquired_;
     std::list<planned_fault> faults_;
     std::istringstream words_;
     json::object body_;

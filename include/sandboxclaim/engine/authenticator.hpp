@@ -32,14 +32,18 @@ public:
             on_known(token.error());
         } else if (const pass* known = accepted_.find(*token, world_.now());
                    known && world_.now() < known->good_until) {
-            on_known(known->account);
+            const service_account account = known->account;
+            // Ahead of time, so that a busy caller never waits for a review.
+            if (world_.now() >= known->good_until - reuse_for / 4 && !reviews_.contains(*token)) {
+                review_again(*token, [](const auto& /*for_later_calls*/) {});
+            }
+            on_known(account);
         } else if (const refusal* refused = refused_.find(*token, world_.now())) {
             on_known(*refused);
         } else if (const auto open = reviews_.find(*token); open != reviews_.end()) {
             sharers_ < most_sharers ? share(open->second, std::move(on_known)) : on_known(too_many());
         } else if (known) {
-            reviews_[*token].push_back(std::move(on_known));
-            review({*token});
+            review_again(*token, std::move(on_known));
         } else {
             // Noise from an address does not use up the ration of what looks like a ServiceAccount's token.
             enqueue({*token, (claims_our_audience(*token) ? "+" : "-") + peer}, std::move(on_known));
@@ -106,6 +110,11 @@ private:
             ++new_reviews_;
             review(next);
         }
+    }
+
+    void review_again(const std::string& token, handler on_known) {
+        reviews_[token].push_back(std::move(on_known));
+        review({token});
     }
 
     void review(const candidate& asked) {
