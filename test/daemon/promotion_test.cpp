@@ -192,6 +192,25 @@ TEST_CASE_FIXTURE(project, "a shared directory is seeded whenever it is empty, a
     CHECK(std::get<promotion>(run(job::promote{shared}).value).head == head());
 }
 
+TEST_CASE_FIXTURE(project, "a spare's directory is seeded in place and once, over what its pod has made") {
+    put(start("c") / "f", "head");
+    sync("c");
+    work_record spare = work_of("s");
+    spare.target.clear();
+    REQUIRE(run(job::prepare{spare}).ok());
+    const fs::path root = content / spare.directory;
+    const auto inode = status_of(root).st_ino;
+    put(root / "f/inner", "the pod's");
+    put(root / "cache", "the pod's");
+    const job::prepare hand_over{.work = work_of("s"), .in_place = true};
+    CHECK(run(hand_over).ok());
+    CHECK(status_of(root).st_ino == inode);
+    CHECK(read_file(root / "f") + read_file(root / "cache") == "headthe pod's");
+    put(root / "f", "edited");
+    CHECK(run(hand_over).ok());
+    CHECK(read_file(version(sync("s").version) / "f") == "edited");
+}
+
 TEST_CASE_FIXTURE(project, "work is found after a later claim has taken its name") {
     put(start("c") / "f", "earlier");
     work_record later = work_of("c");
