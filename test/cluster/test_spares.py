@@ -76,7 +76,7 @@ def test_only_the_daemon_can_give_a_claim_a_spare(tenant):
     spec = {"agentRuntimeRef": {"name": "agent"}, "classRef": {"name": "shell"}, "sessionID": "one"}
     forged = manifest("SandboxClaim", name, {**spec, "sandboxID": labels[LABEL + "sandbox-id"]})
     reply = tenant.api.request("POST", tenant.path("SandboxClaim"), forged)
-    assert reply.status in (403, 422) and "sandboxID" in reply.text
+    assert reply.status == 403 and "takes a spare" in reply.text
 
     tenant.add_claim(name)
     tenant.await_claim("Bound")
