@@ -25,11 +25,12 @@ import peer  # noqa: E402
 import ratios  # noqa: E402
 import sync  # noqa: E402
 import warm  # noqa: E402
+import wide  # noqa: E402
 from kube import CLUSTER, Failure, run  # noqa: E402
 from rig import Figures, Rig, Round, Scenario  # noqa: E402
 
 SCENARIOS = {"steady": warm.STEADY, "burst": warm.BURST, "cold": cold.SCENARIO, "sync": sync.SCENARIO,
-             "handover": handover.SCENARIO, "limits": limits.SCENARIO}
+             "handover": handover.SCENARIO, "limits": limits.SCENARIO, "wide": wide.SCENARIO}
 
 
 def positive(text: str) -> int:
@@ -42,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, required=True, help="an optimised sandboxclaim")
     parser.add_argument("--scenario", choices=SCENARIOS, action="append", help="repeatable; the default is all")
-    parser.add_argument("--claims", type=positive, default=300, help="for burst, cold and handover")
+    parser.add_argument("--claims", type=positive, default=300, help="for burst, cold, handover and wide")
     parser.add_argument("--rounds", type=positive, default=5)
     parser.add_argument("--peer", type=Path, help="agent-sandbox's controller, to measure beside the daemon")
     parser.add_argument("--peer-crds", type=Path, help="the folder of its CRDs")

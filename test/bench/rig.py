@@ -12,9 +12,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from kube import API_VERSION, BUSYBOX, CHART, ROOT, SYSTEM_NAMESPACE, Cluster, Daemon, Failure, Json, run, wait_for
+from kube import (API_VERSION, AUDIENCE, BUSYBOX, CHART, ROOT, SYSTEM_NAMESPACE, Cluster, Daemon, Failure, Json, run,
+                  wait_for)
 
 Figures = dict[str, float]
 # The figures of each side.
@@ -93,8 +95,20 @@ class Scenario:
     goals: list[Goal] = field(default_factory=list)
 
 
-def resource(kind: str, name: str, spec: Json) -> Json:
-    return {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name, "namespace": NAMESPACE}, "spec": spec}
+def resource(kind: str, name: str, spec: Json, namespace: str = NAMESPACE) -> Json:
+    return {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name, "namespace": namespace}, "spec": spec}
+
+
+def agent_objects(namespace: str, sandboxes: list[Json], ceiling: int, class_fields: Json) -> list[Json]:
+    """One runtime whose sandboxes share a class."""
+    own = partial(resource, namespace=namespace)
+    return [
+        own("SandboxClass", "bench", {"image": BUSYBOX, "ports": [{"name": "http", "port": 8080}],
+                                      "resources": CONTAINER_LIMITS, **class_fields}),
+        own("ToolRegistry", "tools", {"sandboxes": [{"class": {"name": "bench"}, **one} for one in sandboxes]}),
+        own("AgentRuntime", "agent", {"toolRegistryRef": {"name": "tools"},
+                                      "sandbox": {"enabled": True, "maxConcurrent": ceiling}}),
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "agent-facade", "namespace": namespace}}]
 
 
 class Rig:
@@ -121,18 +135,13 @@ class Rig:
                 process.terminate()
 
     def add_agent(self, sandboxes: list[Json], **class_fields: Json) -> str:
-        """One runtime whose sandboxes share a class. Returns its token."""
-        ceiling = max(2 * self.claims, 1000)
-        self.cluster.apply(
-            resource("SandboxClass", "bench", {"image": BUSYBOX, "ports": [{"name": "http", "port": 8080}],
-                                               "resources": CONTAINER_LIMITS, **class_fields}),
-            resource("ToolRegistry", "tools",
-                     {"sandboxes": [{"class": {"name": "bench"}, **one} for one in sandboxes]}),
-            resource("AgentRuntime", "agent", {"toolRegistryRef": {"name": "tools"},
-                                               "sandbox": {"enabled": True, "maxConcurrent": ceiling}}),
-            {"apiVersion": "v1", "kind": "ServiceAccount",
-             "metadata": {"name": "agent-facade", "namespace": NAMESPACE}})
-        return self.cluster.token(NAMESPACE, "agent-facade")
+        """Returns its token."""
+        self.cluster.apply(*agent_objects(NAMESPACE, sandboxes, max(2 * self.claims, 1000), class_fields))
+        return self.token(NAMESPACE)
+
+    def token(self, namespace: str) -> str:
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/agent-facade/token"
+        return str(self.cluster.api.call("POST", path, {"spec": {"audiences": [AUDIENCE]}})["status"]["token"])
 
     def requests(self) -> Requests:
         metrics = self.cluster.api.request("GET", "/metrics").text

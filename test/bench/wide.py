@@ -1,0 +1,80 @@
+"""Many claims, in one runtime or spread out: what each costs, a restart, and the calls on those that exist."""
+
+from __future__ import annotations
+
+import time
+from functools import partial
+
+from acquires import session
+from kube import API_VERSION, Daemon, Http, Json
+from rig import Figures, Load, Rig, Round, Scenario, agent_objects, peak_mebibytes, timed
+
+LISTS = [f"/apis/{API_VERSION}/sandboxclaims", "/api/v1/pods", "/api/v1/services",
+         "/apis/networking.k8s.io/v1/networkpolicies"]
+
+
+class Agents:
+    """Claim `number` is in the namespace that its remainder gives."""
+
+    def __init__(self, rig: Rig, namespaces: int) -> None:
+        names = [f"team-{number}" for number in range(namespaces)]
+        rig.cluster.apply(*({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}} for name in names))
+        rig.cluster.apply(*(each for name in names
+                            for each in agent_objects(name, [{"name": "tool"}], rig.claims, {"workload": "Pod"})))
+        self._tokens = [rig.token(name) for name in names]
+        self._clients: dict[str, Http] = {}
+
+    def call(self, daemon: Daemon, number: int, route: str, **body: str) -> Json:
+        api = self._clients.setdefault(daemon.url, Http(daemon.url))
+        caller = api.with_headers({"Authorization": f"Bearer {self._tokens[number % len(self._tokens)]}"})
+        reply: Json = caller.call("POST", f"/v1/sandboxes/{route}", {"agentRuntime": "agent", **body})
+        return reply
+
+    def acquire(self, daemon: Daemon, number: int) -> Json:
+        return self.call(daemon, number, "acquire", sessionId=session(number), handle="tool/default")
+
+
+def measure(namespaces: int, rig: Rig) -> Figures:
+    agents = Agents(rig, namespaces)
+    names: dict[int, str] = {}
+    with rig.daemon() as daemon:
+        empty_mib = peak_mebibytes(daemon.process.pid)
+        figures = rig.metered_process(daemon.process.pid, lambda: timed(
+            Load(rig.claims, 32), lambda number: names.update({number: agents.acquire(daemon, number)["name"]})))
+    figures["kib"] = 1024 * (figures["peak_mib"] - empty_mib) / rig.claims
+
+    began = time.perf_counter()
+    for path in LISTS:
+        rig.cluster.api.request("GET", path)
+    listed = time.perf_counter()
+    with rig.daemon() as leader:
+        figures |= {"lists_s": listed - began, "restart_s": time.perf_counter() - listed,
+                    "restart_mib": peak_mebibytes(leader.process.pid)}
+        with rig.daemon() as follower:
+            calls = {
+                "acquire": lambda number: agents.acquire(leader, number),
+                "follower": lambda number: agents.acquire(follower, number),
+                "touch": lambda number: agents.call(leader, number, f"{names[number]}/touch"),
+                "release": lambda number: agents.call(leader, number, "release", sessionId=session(number)),
+            }
+            few = Load(min(200, rig.claims), 1)
+            return figures | {name: timed(few, call)["p50_ms"] for name, call in calls.items()}
+
+
+def targets(rounds: list[Round]) -> dict[str, bool]:
+    return {"at most 6 KiB for each sandbox": all(side["kib"] <= 6 for each in rounds for side in each.values())}
+
+
+SCENARIO = Scenario({"one runtime": partial(measure, 1), "200 namespaces": partial(measure, 200)}, {
+    "claims": ("claims", 0),
+    "rate": ("claims a second", 1),
+    "cpu_ms": ("CPU a claim, ms", 1),
+    "kib": ("memory a sandbox, KiB", 1),
+    "restart_s": ("restart until ready, s", 2),
+    "lists_s": ("the same lists by hand, s", 2),
+    "restart_mib": ("peak memory at restart, MiB", 1),
+    "acquire": ("acquire again, p50 ms", 1),
+    "follower": ("the same at a follower", 1),
+    "touch": ("touch, p50 ms", 1),
+    "release": ("release, p50 ms", 1),
+}, targets)
