@@ -48,7 +48,7 @@ private:
 
     bool deliver(std::string_view line) {
         if (is_blank(line)) return true;
-        const auto event = parse_object(line);
+        const auto event = parse_passing_object(line);
         if (event) on_event_(*event);
         return event.has_value();
     }

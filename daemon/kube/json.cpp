@@ -1,5 +1,6 @@
 #include "kube/json.hpp"
 
+#include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 
 #include <utility>
@@ -27,16 +28,24 @@ std::string without_deep_values(std::string_view text) {
     return kept;
 }
 
-}  // namespace
-
-std::optional<json::object> parse_object(std::string_view text) {
+std::optional<json::object> parse_into(const json::storage_ptr& storage, std::string_view text) {
     json::parse_options options;
     options.max_depth = max_json_depth;
     boost::system::error_code error;
-    json::value parsed = json::parse(text, error, {}, options);
-    if (error == json::error::too_deep) parsed = json::parse(without_deep_values(text), error, {}, options);
+    json::value parsed = json::parse(text, error, storage, options);
+    if (error == json::error::too_deep) parsed = json::parse(without_deep_values(text), error, storage, options);
     if (!parsed.is_object()) return std::nullopt;
     return std::move(parsed.get_object());
+}
+
+}  // namespace
+
+std::optional<json::object> parse_object(std::string_view text) {
+    return parse_into({}, text);
+}
+
+std::optional<json::object> parse_passing_object(std::string_view text) {
+    return parse_into(json::make_shared_resource<json::monotonic_resource>(2 * text.size()), text);
 }
 
 std::string text_field(const json::object& object, std::string_view key) {

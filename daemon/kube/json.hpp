@@ -14,6 +14,9 @@ inline constexpr std::size_t max_json_depth = 100;
 /// a field that we do not read, and refusing it would block the list and watch of its whole kind.
 std::optional<boost::json::object> parse_object(std::string_view text);
 
+/// The same, and faster, for an object that is not kept: it and its copies share one block, which goes with the last.
+std::optional<boost::json::object> parse_passing_object(std::string_view text);
+
 /// Empty if the field is missing or is not a string.
 std::string text_field(const boost::json::object& object, std::string_view key);
 

@@ -49,7 +49,7 @@ cluster_reply classify(const http_result& result, bool is_write) {
     if (!result.failure.empty()) {
         return {.result = result.sent ? in_doubt : outcome::unavailable, .message = result.failure};
     }
-    auto body = parse_object(result.body);
+    auto body = parse_passing_object(result.body);
     if (result.status / 100 == 2) {
         if (body) return {.result = outcome::ok, .body = std::move(*body)};
         return {.result = in_doubt, .message = fmt::format("HTTP {}: the body is not a JSON object", result.status)};

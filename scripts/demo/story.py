@@ -182,10 +182,10 @@ def start_warm(scene: Scene) -> None:
     stage = scene.stage
     for session in ("session-2", "session-4"):
         stage.call_api("alice", "release", {"agentRuntime": "alice", "sessionId": session, "immediate": True})
-    stage.cluster.kubectl("patch", "sandboxclasses.omnia.altairalabs.ai", "shell", "-n", stage.namespace,
-                          "--type=merge", "-p", json.dumps({"spec": {"warm": {"spares": 1}}}))
-    wait_for("a spare for each agent", lambda: stage.get("sandboxclasses.omnia.altairalabs.ai", "shell").get(
-        "status", {}).get("readySpares") == len(AGENTS))
+    shell = "sandboxclasses.omnia.altairalabs.ai/shell"
+    stage.cluster.kubectl("patch", shell, "-n", stage.namespace, "--type=merge", "-p", '{"spec":{"warm":{"spares":1}}}')
+    wait_for("a spare for each agent", lambda: bool(
+        stage.get(shell).get("status", {}).get("readySpares") == len(AGENTS)))
     running = {pod["metadata"]["name"].partition("-sandbox")[0] for pod in stage.get("pods")["items"]}
     started = time.monotonic()
     sandbox = stage.acquire("alice", "session-5")

@@ -19,7 +19,7 @@ ROWS = {
     "idle_writes": (f"writes in {IDLE_SECONDS} s idle", 0),
 }
 CLASS = f"/apis/{API_VERSION}/namespaces/{NAMESPACE}/sandboxclasses/bench"
-# The API server's answer to a list that matches nothing is short.
+# The class's status lags, and a claim that has not adopted its spare has work to come.
 UNCLAIMED = f"/api/v1/namespaces/{NAMESPACE}/services?labelSelector=!omnia.altairalabs.ai/sandbox-session"
 
 
@@ -35,7 +35,8 @@ def measure(rig: Rig, load: Load, workload: str) -> tuple[Figures, Json]:
     def await_pool() -> None:
         def is_full() -> bool:
             status = rig.cluster.api.call("GET", CLASS).get("status", {})
-            return status.get("readySpares") == load.spares == len(rig.cluster.api.call("GET", UNCLAIMED)["items"])
+            ready: int = status.get("readySpares", 0)
+            return ready == load.spares == len(rig.cluster.api.call("GET", UNCLAIMED)["items"])
 
         if load.spares:
             await_slowly("the pool to fill", is_full)

@@ -134,7 +134,7 @@ class Rig:
             finally:
                 process.terminate()
 
-    def add_agent(self, sandboxes: list[Json], **class_fields: Json) -> str:
+    def add_agent(self, sandboxes: list[Json], **class_fields: object) -> str:
         """Returns its token."""
         self.cluster.apply(*agent_objects(NAMESPACE, sandboxes, max(2 * self.claims, 1000), class_fields))
         return self.token(NAMESPACE)
