@@ -89,7 +89,8 @@ private:
         // After an interim response, the head to judge is still to come.
         if (!parser_->is_header_done()) return;
         // Each field takes far more memory than it took on the wire.
-        parser_->get().clear();
+        auto& fields = parser_->get();
+        fields.clear();
         const std::size_t limit = body_limit_(complete);
         parser_->body_limit(limit);
         if (parser_->content_length().value_or(0) > limit) error_ = error::body_limit;

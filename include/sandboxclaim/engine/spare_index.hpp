@@ -99,7 +99,7 @@ public:
 
     void plan(const object_key& claim, spare planned) {
         planned.planned = true;
-        add(claim, std::move(planned));
+        add(claim, planned);
     }
 
     /// Changes a spare's flags, if it exists, and works its state out again.
@@ -141,8 +141,8 @@ private:
                             : std::optional(object_key{resource::claim, key.namespace_, std::string(name)});
     }
 
-    void add(const object_key& claim, spare made) {
-        const auto [at, added] = spares_.try_emplace(claim, std::move(made));
+    void add(const object_key& claim, const spare& made) {
+        const auto [at, added] = spares_.try_emplace(claim, made);
         if (!added) return;
         shelve(claim, at->second);
         on_change_(claim, object_key(at->second.runtime));

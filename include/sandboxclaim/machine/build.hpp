@@ -193,11 +193,12 @@ private:
     void build_workload() {
         const auto [found_type, found] = seen_.objects.workload();
         const bool as_written = !seen_.objects.deployment || is_as_written(*seen_.objects.deployment);
-        const auto keep = [&, type = found_type, object = found] {
-            if (!as_written || !has_metadata(*object)) repair_metadata(type, *object, as_written);
-        };
-        if (found && keeps_its_pod(seen_)) return keep();
+        const bool stays = (found && keeps_its_pod(seen_)) || !replace_pod(found_type, found, as_written);
+        if (found && stays && !(as_written && has_metadata(*found))) repair_metadata(found_type, *found, as_written);
+    }
 
+    /// Starts the pod, or has it replaced. False if the one that is there is what the class asks for.
+    bool replace_pod(resource found_type, const api_object* found, bool as_written) {
         const resource type = seen_.offered->spec.workload == workload_kind::pod ? resource::pod : resource::deployment;
         rendered_pod pod = render_pod(claim_, seen_.offered->spec, wanted_.place);
         const bool current = found && as_written &&
@@ -205,16 +206,17 @@ private:
         const bool dead = found && found_type == resource::pod && seen_.objects.pod->stopped();
         if (dead && !found->deleting())
             work_.wake_at = found->metadata.creation_timestamp.value_or(now_) + shortest_pod_life;
-        if (dead && !found->deleting() && now_ < work_.wake_at) return;
+        if (dead && !found->deleting() && now_ < work_.wake_at) return true;
         work_.wake_at = never;
         // A bare pod has one name, so its replacement cannot start before it has gone.
         const bool beyond_repair = found_type != type || dead || (type == resource::pod && !current);
-        if (!may_write(found_type, found, beyond_repair)) return;
-        if (current) return keep();
-        if (!found && !may_start_pod(type)) return;
+        if (!may_write(found_type, found, beyond_repair)) return true;
+        if (current) return false;
+        if (!found && !may_start_pod(type)) return true;
         prepare();
         work_.actions.emplace_back(type == resource::pod ? pod_request(std::move(pod))
                                                          : deployment_request(found, std::move(pod)));
+        return true;
     }
 
     cluster_request pod_request(rendered_pod pod) const {

@@ -221,15 +221,23 @@ private:
             !news || cause->why == reason::starting || (!work.lock.empty() && !memory_.build.setback());
         if (!routine) next.notices.push_back(notice_of(resource::claim, claim_, *cause));
         if (!next.notices.empty() && memory_.build.setback()) return next;
+        append(next, std::move(work));
+        if (bound) remove_stopped_pods(next);
+        return next;
+    }
+
+    void append(plan& next, construction work) const {
         if (work.together > 0 && !claim_.warm()) next.together = next.actions.size() + work.together;
         std::ranges::move(work.actions, std::back_inserter(next.actions));
         next.lock = std::move(work.lock);
+    }
+
+    /// A ReplicaSet leaves an evicted pod beside its replacement.
+    void remove_stopped_pods(plan& next) const {
         for (const k8s::pod* pod : seen_.objects.pods) {
-            // A ReplicaSet leaves an evicted pod beside its replacement.
-            if (!bound || !pod->stopped() || !is_in_place(pod, claim_)) continue;
-            next.actions.emplace_back(remove_request(resource::pod, *pod, remove_if::same_object));
+            if (pod->stopped() && is_in_place(pod, claim_))
+                next.actions.emplace_back(remove_request(resource::pod, *pod, remove_if::same_object));
         }
-        return next;
     }
 
     static bool only_file_work(const std::vector<action>& actions) {

@@ -124,7 +124,7 @@ inline bool is_serving(const sandbox_claim& claim, const sandbox_objects& object
 inline verdict diagnose(const sandbox_claim& claim, const sandbox_objects& objects) {
     auto pods = detail::current_pods(claim, objects);
     // A replacement's trouble matters more than why the pod before it stopped.
-    std::ranges::stable_sort(pods, {}, &k8s::pod::stopped);
+    std::ranges::partition(pods, [](const k8s::pod* pod) { return !pod->stopped(); });
     for (const k8s::pod* pod : pods) {
         if (auto trouble = detail::pod_trouble(*pod)) return trouble;
     }

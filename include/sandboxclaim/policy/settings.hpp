@@ -52,7 +52,7 @@ struct settings {
 
 /// Daemons that serve different namespaces must not wait for each other.
 inline std::string lease_name_for(const settings& chosen) {
-    const std::string usual = election_settings().lease_name;
+    std::string usual = election_settings().lease_name;
     if (chosen.watch_namespaces.empty()) return usual;
     return fmt::format("{}-{}", usual, fingerprint(fmt::format("{}", fmt::join(chosen.watch_namespaces, ","))));
 }

@@ -130,7 +130,9 @@ private:
     }
 
     void act(bool counts, std::function<void(bool)> leave) {
-        const bool fatal = counts && !paused_ && !dead_ && doom_.actions_left > 0 && --doom_.actions_left == 0;
+        const bool runs = counts && !paused_ && !dead_;
+        const bool fatal = runs && doom_.actions_left == 1;
+        if (runs && doom_.actions_left > 0) --doom_.actions_left;
         const bool freezes = fatal && doom_.what == mishap::pause;
         if (fatal) world_.count_fault(freezes ? "pause" : "crash", identity_ + ", at an action");
         if (freezes) pause(doom_.pause_length);

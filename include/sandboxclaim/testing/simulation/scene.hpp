@@ -30,7 +30,8 @@ public:
         server.on_change([this](const change& made) {
             if (made.key.type == resource::event) return;
             made.after.empty() ? truth.erase(made.key) : truth.put(made.key, decode_object(made.key.type, made.after));
-            if (std::string cause = options.check ? options.check(server, made) : ""; !cause.empty()) violate(cause);
+            if (const std::string cause = options.check ? options.check(server, made) : ""; !cause.empty())
+                violate(cause);
         });
     }
 
