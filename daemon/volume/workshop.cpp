@@ -97,7 +97,8 @@ void workshop::finish_seed(const directory& workspace, bool over_files) const {
     if (folder_.status_of(baseline_file)) {
         for (const std::string& name : seeded->list()) {
             if (over_files) layout::discard(content_, workspace, name);
-            if (!workspace.status_of(name)) seeded->move_child(name, workspace, name);
+            // A running pod can make the name again. The move then wins, or fails and is tried again.
+            if (over_files || !workspace.status_of(name)) seeded->move_child(name, workspace, name);
         }
     } else {
         folder_.remove_child(index_file);

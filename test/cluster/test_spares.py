@@ -103,3 +103,14 @@ def test_a_bare_pod_is_replaced_with_its_files_and_address(tenant, export):
     eventually("another pod", lambda: [each for each in tenant.list("Pod") if uid_of(each) != uid_of(pod)])
     assert agent.acquire()["addresses"] == first["addresses"]
     assert agent.shell().run("cat /workspace/note") == "kept"
+
+
+def test_a_deleted_bare_pod_has_no_successor_until_it_has_stopped(tenant):
+    """Its process ignores SIGTERM, and never listens."""
+    tenant.set_up({"workload": "Pod", "args": ["sleep", "600"]})
+    tenant.add_claim()
+    name = "by-hand-sandbox"
+    eventually("the pod to run", lambda: (tenant.get("Pod", name) or {}).get("status", {}).get("phase") == "Running")
+    tenant.patch("SandboxClass", "shell", spec={"workload": "Deployment"})
+    eventually("a Deployment", lambda: tenant.get("Deployment", name))
+    assert tenant.get("Pod", name) is None

@@ -66,14 +66,17 @@ private:
     void absorb(watcher& cache, verb action, const object_key& key, const std::string& uid,
                 const cluster_reply& reply) {
         if (action == verb::list) return;
-        if (reply.result == outcome::not_found) cache.on_gone(key, uid);
+        // An older or another's CRD may lack the status subresource, and answers just the same.
+        const bool conclusive = action != verb::update_status || key.type == resource::claim;
+        if (reply.result == outcome::not_found && conclusive) cache.on_gone(key, uid);
         if (reply.result != outcome::ok) return;
         const object_ptr object = decode_object(key.type, reply.body);
         if (action == verb::create && key.type == resource::claim &&
             as<sandbox_claim>(object.get())->spec.needs_proof()) {
             store_.mark(object->metadata.uid);
         }
-        const bool lingers = object->deleting() && !object->metadata.finalizers.empty();
+        // A pod runs on through its grace period, with no finalizer.
+        const bool lingers = object->deleting() && (key.type == resource::pod || !object->metadata.finalizers.empty());
         // The write that takes the last finalizer off deletes the object.
         if (!lingers && (action == verb::remove || (action == verb::patch && object->deleting()))) {
             cache.on_gone(key, uid);

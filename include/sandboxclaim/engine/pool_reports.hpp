@@ -47,7 +47,7 @@ private:
         plan step(view& objects, instant now) override {
             const auto& offered = *objects.find<sandbox_class>(key_);
             owed_since_ = std::min(owed_since_, now);
-            const instant due = std::max(owed_since_ + std::chrono::seconds(1),
+            const instant due = std::max(owed_since_ + pause_,
                                          turn_of_upkeep(owner_.world_.install().last_hand_over, owed_since_, false));
             if (now < due) return {.wake_at = due};
             const class_status status = owner_.sum_for(key_);
@@ -58,12 +58,15 @@ private:
 
         void record(const action& /*done*/, const action_reply& reply) override {
             if (reply.result != outcome::conflict) owed_since_ = never;
+            const bool refused = reply.result == outcome::not_found || reply.result == outcome::rejected;
+            pause_ = std::chrono::seconds(refused ? 60 : 1);
         }
 
     private:
         const pool_reports& owner_;
         object_key key_;
         instant owed_since_ = never;
+        duration pause_ = std::chrono::seconds(1);
     };
 
     class_status sum_for(const object_key& offered) const {

@@ -5,18 +5,29 @@
 #include <sandboxclaim/machine/spare.hpp>
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
 namespace sandboxclaim {
 
+/// What only a spare that has been tried can show.
+struct pool_trouble {
+    refusal cause;
+    /// Another would only be thrown away too, so there is none before this.
+    instant closed_until{};
+};
+
 struct pool_context {
     const environment& world;
+    scheduler& tasks;
     const admission& slots;
     spare_index& spares;
     pool_reports reports;
     std::uint64_t spares_named = 0;
+    /// By runtime, and then by revision.
+    std::map<object_key, std::map<std::string, pool_trouble>> troubles{};
 };
 
 /// Decides which spares one runtime has, and when those that were handed out become their claims' own. It writes
@@ -32,10 +43,11 @@ public:
         objects.note(topic::spares(key_));
         if (!pools.empty()) objects.note(topic::slots(key_));
         const int room = settings_of(&runtime).max_concurrent - shared_.slots.holders(key_);
+        const instant reopening = heed_troubles(pools, now);
         share(pools, room);
         trim(pools);
         report(pools);
-        return {.wake_at = catch_up(objects.unnoted(), runtime, pools, room, now)};
+        return {.wake_at = std::min(reopening, catch_up(objects.unnoted(), runtime, pools, room, now))};
     }
 
     void record(const action& /*done*/, const action_reply& /*reply*/) override {}
@@ -50,6 +62,8 @@ private:
         std::string revision;
         /// Why it can have none.
         verdict refused;
+        /// Why some are not ready.
+        verdict slowed{};
         int share{};
     };
 
@@ -69,6 +83,24 @@ private:
             pools.push_back({offered, revision_of(*offered), wanted ? wanted->egress.missing : wanted.error()});
         }
         return pools;
+    }
+
+    /// Forgets those that have passed, and returns when the next pool opens again.
+    instant heed_troubles(std::vector<pool>& pools, instant now) {
+        const auto known = std::exchange(shared_.troubles[key_], {});
+        instant reopening = never;
+        for (pool& one : pools) {
+            const auto found = known.find(one.revision);
+            if (found == known.end() || one.refused) continue;
+            if (now < found->second.closed_until) {
+                one.refused = found->second.cause;
+                reopening = std::min(reopening, found->second.closed_until);
+            } else if (spares_.count(key_, spare_state::unbuilt, spare_state::starting, one.revision) > 0) {
+                one.slowed = found->second.cause;
+            }
+            if (one.refused || one.slowed) shared_.troubles[key_].insert(*found);
+        }
+        return reopening;
     }
 
     static void share(std::vector<pool>& pools, int room) {
@@ -104,7 +136,8 @@ private:
         for (const pool& one : pools) {
             const int wanted = one.offered->spec.warm.spares;
             std::string message = one.share < wanted ? ceiling_message : "";
-            if (one.refused) message = abridge(one.refused->message, max_message_bytes);
+            if (const verdict& cause = one.refused ? one.refused : one.slowed)
+                message = abridge(cause->message, max_message_bytes);
             statuses[one.offered->key()] = {
                 wanted, spares_.count(key_, spare_state::ready, spare_state::reserved, one.revision), message};
         }

@@ -3,8 +3,10 @@
 #include <sandboxclaim/engine/pool_task.hpp>
 #include <sandboxclaim/machine/build_memory.hpp>
 
+#include <chrono>
 #include <map>
 #include <memory>
+#include <optional>
 #include <utility>
 
 namespace sandboxclaim {
@@ -13,11 +15,14 @@ namespace sandboxclaim {
 class spare_keeper {
 public:
     spare_keeper(environment& world, scheduler& tasks, const admission& slots, spare_index& spares)
-        : shared_{world, slots, spares, pool_reports(world, tasks)}, scheduler_(tasks) {}
+        : shared_{world, tasks, slots, spares, pool_reports(world, tasks)}, scheduler_(tasks) {}
 
     void on_change(const object_key& key, const api_object* after) {
         if (key.type == resource::runtime) follow<pool_task>(key, key, after);
-        if (key.type == resource::runtime && !after) shared_.reports.set(key, {});
+        if (key.type == resource::runtime && !after) {
+            shared_.reports.set(key, {});
+            shared_.troubles.erase(key);
+        }
         if (key.type == resource::sandbox_class || key.type == resource::cluster_sandbox_class) {
             shared_.reports.on_class(key, as<sandbox_class>(after));
         }
@@ -44,7 +49,7 @@ private:
                 memory_.complete(seen);
                 // A class that has changed has this one replaced, never mended.
                 const bool is_current = seen.offered && revision_of(*seen.offered) == one.mark.revision;
-                if (auto next = is_current ? keep_spare(seen, now) : std::nullopt) return std::move(*next);
+                if (auto next = is_current ? keep(one, seen, now) : std::nullopt) return std::move(*next);
             }
             sandbox_claim named;
             named.metadata = {.name = key_.name, .namespace_ = key_.namespace_};
@@ -56,6 +61,21 @@ private:
         void record(const action& done, const action_reply& reply) override { memory_.record(done, reply); }
 
     private:
+        std::optional<plan> keep(const spare_index::spare& one, const claim_observation& seen, instant now) {
+            auto next = keep_spare(seen, now);
+            auto& troubles = shared_.troubles[one.runtime];
+            if (!next) {
+                troubles.insert_or_assign(one.mark.revision, pool_trouble{next.error(), now + std::chrono::minutes(1)});
+                return std::nullopt;
+            }
+            const verdict cause = memory_.setback() ? memory_.setback() : diagnose(*seen.claim, seen.objects);
+            // The first stands for all, so that the class's status stays still.
+            if (cause && one.state <= spare_state::starting &&
+                troubles.try_emplace(one.mark.revision, pool_trouble{*cause}).second)
+                shared_.tasks.wake_readers(topic::spares(one.runtime));
+            return std::move(*next);
+        }
+
         pool_context& shared_;
         object_key key_;
         build_memory memory_;

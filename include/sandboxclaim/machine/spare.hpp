@@ -3,7 +3,6 @@
 #include <sandboxclaim/machine/build.hpp>
 #include <sandboxclaim/policy/spares.hpp>
 
-#include <optional>
 #include <string>
 #include <utility>
 
@@ -33,10 +32,10 @@ inline plan remove_spare(const sandbox_objects& found, bool maybe_used) {
     return next;
 }
 
-/// Builds or repairs a spare. Nothing means that it cannot be what its class asks for, and has to go.
-inline std::optional<plan> keep_spare(const claim_observation& seen, instant now) {
+/// Builds or repairs a spare. One that cannot be what its class asks for has to go.
+inline result<plan> keep_spare(const claim_observation& seen, instant now) {
     const auto wanted = draw_blueprint(seen);
-    if (!wanted) return std::nullopt;
+    if (!wanted) return wanted.error();
     construction work = build_sandbox(seen, *wanted, now);
     return plan{.actions = std::move(work.actions),
                 .together = work.together,
