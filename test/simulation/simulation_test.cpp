@@ -22,6 +22,10 @@ TEST_CASE("simulation: a fixed set of seeds breaks no promise, and meets every k
         CHECK_MESSAGE(replies.contains(wanted), wanted);
 }
 
+TEST_CASE("simulation: a write that outlives its process is not put down to the next one") {
+    CHECK(simulate({.seed = 2165}).violation.empty());
+}
+
 TEST_CASE("simulation: a seed replays exactly, and a promise of the user's own ends the transcript") {
     simulation_options options{.seed = 99, .replicas = 2, .with_transcript = true};
     options.check = [](const memory_server& server, const change& /*made*/) {

@@ -37,6 +37,7 @@ public:
     void start(duration clock_offset, const std::function<void(process&)>& prepare) {
         running = std::make_shared<process>(world_, link, fmt::format("{}.{}", name_, ++lives_), clock_offset);
         world_.tell("{} starts, with its clock off by {}", running->identity(), format_go_duration(clock_offset));
+        link.sender = running->identity();
         prepare(*running);
         running->start();
     }
@@ -44,7 +45,7 @@ public:
 private:
     std::optional<fault> admit(const cluster_request& request) {
         link.request_latency = world_.luck.any_scale_up_to(slowness);
-        world_.writer = {running->identity(), request.not_after != never && world_.clock.now() < request.not_after};
+        world_.writer = {link.arriving_from, request.not_after != never && world_.clock.now() < request.not_after};
         if (mishaps.empty()) return std::nullopt;
         const bool is_write = request.action != verb::get && request.action != verb::list;
         auto [kind, trouble] = mishaps.front();
@@ -64,7 +65,7 @@ private:
                              type == resource::self_review || type == resource::event ||
                              (request.action == verb::list && type != resource::claim);
         if (!world_.options.with_transcript || (routine && reply.result == outcome::ok)) return;
-        world_.tell("{}: {} {} -> {}", running->identity(), verb_names.at(static_cast<std::size_t>(request.action)),
+        world_.tell("{}: {} {} -> {}", link.arriving_from, verb_names.at(static_cast<std::size_t>(request.action)),
                     to_string(request.key), outcome_names.at(static_cast<std::size_t>(reply.result)));
     }
 
