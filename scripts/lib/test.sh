@@ -45,7 +45,7 @@ test_cluster() {
   build_for_test daemon_tests
   build_for_test sandboxclaim
   need_real_pods
-  on_new_cluster node "${pytest[@]}" test/cluster
+  on_new_cluster node "${pytest[@]}" --maxfail=10 test/cluster
 }
 
 test_demo() {

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
-from kube import CHART, Cluster
+from kube import CHART, Cluster, Failure
 
 pytest.register_assert_rewrite("install", "project", "tenant")
 
@@ -38,6 +38,17 @@ def cluster(cluster_state):
     install_release("--set", "replicas=0")
     cluster.kubectl("wait", "--for", "condition=Established", "-f", CHART / "crds")
     return cluster
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    """Without a control plane, every later test would fail only after its whole timeout."""
+    if not (yield).get_result().failed:
+        return
+    try:
+        Cluster(setting("SANDBOXCLAIM_CLUSTER") / "kubeconfig").kubectl("get", "namespaces", "--request-timeout=60s")
+    except Failure as failure:
+        item.session.shouldfail = f"the control plane is down: {failure}"
 
 
 @pytest.fixture(scope="session")

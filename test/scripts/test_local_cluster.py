@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -79,6 +80,21 @@ def test_run_returns_the_status_of_its_command(new_state):
     state = new_state()
     assert subprocess.run([CLUSTER, "run", state, "control", "sh", "-c", "kubectl get ns && exit 7"]).returncode == 7
     assert not state.exists()
+
+
+def test_a_process_has_not_exited_while_one_of_its_threads_lives():
+    definition = next(line for line in CLUSTER.read_text().splitlines() if line.startswith("has_exited()"))
+
+    def has_exited(process):
+        return subprocess.run(["bash", "-c", f"{definition}; has_exited {process.pid}"]).returncode == 0
+
+    program = ("import ctypes, os, threading; threading.Thread(target=lambda: (os.read(0, 1), os._exit(0))).start(); "
+               "ctypes.CDLL(None).pthread_exit(None)")
+    with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE) as process:
+        wait_for("the first thread to end", lambda: ") Z " in Path(f"/proc/{process.pid}/stat").read_text())
+        assert not has_exited(process)
+        process.stdin.close()
+        wait_for("the last thread to end", lambda: has_exited(process))
 
 
 def test_a_user_without_root_gets_a_control_plane_and_is_told_about_pods():
