@@ -37,9 +37,9 @@ inline instant covered_until(const claim_status& status) {
 
 /// Records a change of phase. A pod that crashes again and again is not in use, so that buys it no time.
 inline void stamp_phase(claim_status& status, bool flapped, instant now, const sandbox_settings& limits) {
-    const auto idle_since = flapped && status.last_used_at
-                                ? std::optional(status.idle_since.value_or(covered_until(status)))
-                                : std::nullopt;
+    // Every use from here on is written, so the rest of the throttle covers none.
+    const instant last_use = std::min(status.idle_since.value_or(covered_until(status)), next_whole_second(now));
+    const auto idle_since = flapped && status.last_used_at ? std::optional(last_use) : std::nullopt;
     stamp(status, now, limits);
     status.idle_since = idle_since;
     // Only a claim that has just been handed out is sure to be touched soon.
