@@ -3,11 +3,15 @@
 #include <atomic>
 #include <cstring>
 #include <future>
+#include <thread>
 
 namespace sandboxclaim::volume {
 namespace {
 
-constexpr int threads_a_file = 4;
+/// No more than there are cores: writers of one file spin on its lock, and take the holder's core.
+unsigned threads_a_file() {
+    return std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
+}
 
 bool is_all_zero(std::string_view bytes) {
     return bytes.front() == '\0' && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
@@ -54,7 +58,7 @@ os::sha256::digest content_reader::read_blocks(const file& source, std::int64_t 
             blocks[block] = reader.hash_.finish();
         }
     };
-    std::array<std::future<void>, threads_a_file - 1> helpers;
+    std::vector<std::future<void>> helpers(threads_a_file() - 1);
     for (auto& helper : helpers) helper = std::async(std::launch::async, take_blocks);
     take_blocks();
     for (auto& helper : helpers) helper.get();

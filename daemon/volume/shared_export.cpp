@@ -4,8 +4,7 @@
 #include "volume/layout.hpp"
 #include "volume/sweeping.hpp"
 
-#include <sys/resource.h>
-#include <unistd.h>
+#include <sched.h>
 
 namespace sandboxclaim::volume {
 namespace {
@@ -44,9 +43,10 @@ std::string lane_of(const volume_request& request) {
     return fmt::format("{}/{}", request.volume.namespace_, std::visit(subject, request.job));
 }
 
-/// Linux gives each thread a priority of its own.
+/// Linux gives each thread a policy of its own, and under this one it leaves its core at once to any other.
 void yield_to_callers() {
-    ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), 19);
+    const sched_param none{};
+    ::sched_setscheduler(0, SCHED_IDLE, &none);
 }
 
 }  // namespace
