@@ -47,6 +47,7 @@ daemon_library = static_library(
     'volume/file.cpp',
     'volume/index.cpp',
     'volume/jobs.cpp',
+    'volume/late_writes.cpp',
     'volume/parcel.cpp',
     'volume/scratch.cpp',
     'volume/shared_export.cpp',

@@ -1,5 +1,6 @@
 #include "volume/jobs.hpp"
 
+#include "volume/late_writes.hpp"
 #include "volume/layout.hpp"
 #include "volume/parcel.hpp"
 #include "volume/scratch.hpp"
@@ -18,6 +19,8 @@ public:
     volume_reply operator()(const job::prepare& asked) const {
         if (is_behind(asked.work)) set_aside_shared(content_, asked.work);
         const directory workspace = make_workspace(content_, asked);
+        // What this sandbox writes is not an earlier one's work.
+        if (!asked.work.is_scratch()) forget_last_promotion(content_, identity_of(asked.work));
         if (asked.work.target.empty()) return {};
         store_work_record(content_, asked.work);
         workshop_of(asked.work).seed(workspace, asked.in_place);
@@ -31,6 +34,13 @@ public:
 
     volume_reply operator()(const job::promote& asked) const {
         const bool ending = asked.when == job::occasion::ending || asked.when == job::occasion::last;
+        // A full volume must not hold up a tree that has nothing new to store.
+        if (asked.when == job::occasion::last) {
+            reply_of([&] {
+                note_last_promotion(content_, asked.work);
+                return volume_reply{};
+            });
+        }
         volume_reply reply = reply_of([&] {
             return promote(asked.work, {.unasked = asked.when != job::occasion::requested, .trust_status = !ending});
         });
@@ -41,7 +51,10 @@ public:
         // Whatever comes to be at that path later is not this sandbox's work.
         noted.unproven = reply.result == volume_outcome::missing;
         // On a full volume the record that was stored at the start stands as it is.
-        reply_of([&] { return (*this)(job::keep{noted}); });
+        reply_of([&] {
+            forget_last_promotion(content_, identity_of(noted));
+            return (*this)(job::keep{noted});
+        });
         return reply;
     }
 
@@ -58,7 +71,7 @@ public:
     volume_reply operator()(const job::survey& /*asked*/) const { return {.value = survey_content(content_)}; }
 
     volume_reply operator()(const job::tidy& asked) const {
-        tidy_content(content_, asked, now_);
+        tidy_content(content_, asked, now_, rules_);
         return {};
     }
 

@@ -1,5 +1,6 @@
 #include "volume/sweeping.hpp"
 
+#include "volume/late_writes.hpp"
 #include "volume/layout.hpp"
 #include "volume/records.hpp"
 #include "volume/scratch.hpp"
@@ -38,12 +39,18 @@ void find_directories(const directory& content, const std::string& path, int lev
     }
 }
 
+std::string identity_at(const directory& content, const std::string& path) {
+    if (is_within(path, sessions_folder)) return path;
+    const std::size_t slash = path.rfind('/');
+    const std::string name = path.substr(slash + 1);
+    return path.substr(0, slash) == scratch_folder ? name + "." + scratch_owner(content, name) : name;
+}
+
 void remove_directory(const directory& content, const std::string& path) {
     const std::size_t slash = path.rfind('/');
     const std::string above = path.substr(0, slash);
     const std::string name = path.substr(slash + 1);
-    std::string identity = is_within(path, sessions_folder) ? path : name;
-    if (above == scratch_folder) identity += "." + scratch_owner(content, name);
+    const std::string identity = identity_at(content, path);
 
     if (const auto parent = content.find_path(above)) layout::discard(content, *parent, name);
     if (const auto baselines = layout::find(content, layout::baselines))
@@ -75,16 +82,17 @@ volume_survey survey_content(const directory& content) {
     return survey;
 }
 
-void tidy_content(const directory& content, const job::tidy& asked, instant now) {
+void tidy_content(const directory& content, const job::tidy& asked, instant now, const walk_rules& rules) {
     const directory sandboxes = layout::ensure_sandboxes(content);
     const directory marks = sandboxes.ensure_child(layout::marks, layout::daemon_only);
     for (const std::string& path : asked.unmark) marks.remove_child(layout::key_of(path));
     for (const std::string& path : asked.remove) {
+        const auto late = late_work(content, path, identity_at(content, path), rules);
         // A claim that has come for the directory since the survey took the mark off, under this lock.
         const file lock = sandboxes.lock(layout::lock);
         if (!marks.status_of(layout::key_of(path))) continue;
         marks.remove_child(layout::key_of(path));
-        remove_directory(content, path);
+        late ? store_work_record(content, *late) : remove_directory(content, path);
     }
     // Last, because marking takes space, and removing may be what frees it.
     for (const std::string& path : asked.mark) {

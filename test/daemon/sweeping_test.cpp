@@ -14,6 +14,13 @@ struct swept : project {
         return text;
     }
 
+    /// A volume's clock moves in ticks.
+    void put_later(const std::filesystem::path& file, std::string_view text) const {
+        put(path() / "now", "x");
+        put(file, text);
+        while (last_write_time(file) <= last_write_time(path() / "now")) put(file, text);
+    }
+
     void remove(const std::string& name) const {
         CHECK(run(job::tidy{.remove = {name}}).ok());
         volume::empty_trash(volume::directory::open_root(content));
@@ -49,6 +56,38 @@ TEST_CASE_FIXTURE(swept, "a directory goes only while it is marked, and a claim 
     for (const char* own : {".owners", ".baselines", ".ownerless", ".trash"})
         CHECK(std::filesystem::is_empty(content / "sandboxes" / own));
     CHECK(read_file(version(head()) / "f") == "work");
+}
+
+TEST_CASE_FIXTURE(swept, "what is written after the last promotion is promoted before its directory goes") {
+    const auto folder = start("c");
+    put(folder / "deep/f", "work");
+    put(folder / "ahead", "");
+    last_write_time(folder / "ahead", last_write_time(folder) + std::chrono::hours(24));
+    sync("c", job::occasion::last);
+    put_later(folder / "deep/f", "late");
+
+    run(job::tidy{.mark = {"sandboxes/c"}});
+    remove("sandboxes/c");
+    CHECK(directories() == "sandboxes/c ");
+    CHECK(survey().records == std::vector{work_of("c")});
+    sync("c", job::occasion::last);
+    run(job::tidy{.mark = {"sandboxes/c"}});
+    remove("sandboxes/c");
+    CHECK(directories() == "");
+    CHECK(read_file(version(head()) / "deep/f") == "late");
+}
+
+TEST_CASE_FIXTURE(swept, "a later sandbox's files in a session workspace do not go to an earlier one's target") {
+    work_record work = work_of("c");
+    work.directory = "sessions/r/s/code/default";
+    CHECK(run(job::prepare{work}).ok());
+    CHECK(run(job::promote{work, job::occasion::last}).ok());
+    CHECK(run(job::prepare{{.claim = "d", .sandbox_id = "id", .directory = work.directory}}).ok());
+    put_later(content / work.directory / "f", "later");
+    run(job::tidy{.mark = {work.directory}});
+    remove(work.directory);
+    CHECK(directories() == "");
+    CHECK(survey().records.empty());
 }
 
 TEST_CASE_FIXTURE(swept, "removal follows no link, reaches any depth, and takes a session's empty parents too") {

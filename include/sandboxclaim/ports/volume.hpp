@@ -79,7 +79,8 @@ struct survey {
     bool operator==(const survey&) const = default;
 };
 
-/// Marks directories as ownerless from now, takes that mark off, and removes directories that still bear it.
+/// Marks directories as ownerless from now, takes that mark off, and removes directories that still bear it. One
+/// that has changed since its last promotion began stays, and gets its record back.
 struct tidy {
     std::vector<std::string> mark{};
     std::vector<std::string> unmark{};

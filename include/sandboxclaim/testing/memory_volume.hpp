@@ -22,6 +22,9 @@ struct memory_content {
         std::optional<instant> ownerless_since{};
         /// By target.
         map_of<baseline> baselines{};
+        /// The last promotion, and the files that it found.
+        std::optional<work_record> promoted{};
+        std::string promoted_files{};
     };
 
     struct target {
@@ -47,13 +50,14 @@ struct memory_content {
         volume_reply found = run(job::inspect{work.directory}, now);
         if (found.result == volume_outcome::unsafe_path || (asked.must_exist && !found.ok())) return found;
         directory& place = directories[work.directory];
-        if (is_behind(work)) directories[work.set_aside_path() + ".earlier"] = std::exchange(place, {});
+        if (is_behind(work)) directories[work.set_aside_path() + ".earlier"].files = std::exchange(place, {}).files;
         if (work.is_scratch() && found.ok() && place.sandbox_id != work.sandbox_id) {
             const work_record earlier{.claim = work.claim, .sandbox_id = place.sandbox_id};
             directories[earlier.set_aside_path()] = std::exchange(place, {});
         }
         place.sandbox_id = work.sandbox_id;
         place.ownerless_since.reset();
+        place.promoted.reset();
         if (work.target.empty()) return {};
         if (place.files.empty() || (asked.in_place && !place.baselines.contains(work.target))) {
             const std::string& head = place.files = targets[work.target].head;
@@ -88,7 +92,11 @@ struct memory_content {
             made = {files, moves ? "" : into.head, moves && into.head != files};
             if (moves) into.head = known.base = known.base_digest = files;
         }
-        if (asked.when == job::occasion::last) records.erase(work.name());
+        if (asked.when == job::occasion::last) {
+            records.erase(work.name());
+            directories[path].promoted = work;
+            directories[path].promoted_files = files;
+        }
         return {.value = made};
     }
 
@@ -117,7 +125,13 @@ struct memory_content {
         for (const std::string& path : asked.mark) directories[path].ownerless_since = now;
         for (const std::string& path : asked.unmark) directories[path].ownerless_since.reset();
         for (const std::string& path : asked.remove) {
-            if (directories[path].ownerless_since) directories.erase(path);
+            const directory& place = directories[path];
+            if (!place.ownerless_since) continue;
+            if (place.promoted && place.promoted_files != place.files) {
+                records.try_emplace(place.promoted->name(), *place.promoted);
+            } else {
+                directories.erase(path);
+            }
         }
         return {};
     }

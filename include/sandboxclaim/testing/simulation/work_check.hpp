@@ -16,6 +16,7 @@ public:
         world.observers.emplace_back([this](const object_key& key, const api_object* before, const api_object* after) {
             if (key.type == resource::claim && (after || before))
                 on_claim(*as<sandbox_claim>(after ? after : before), after);
+            if ((key.type == resource::pod || key.type == resource::deployment) && !before) on_workload(*after);
             // A process saves what it has as it stops.
             if (key.type == resource::pod && !after && world_.luck.one_in(2)) write(*as<k8s::pod>(before));
         });
@@ -72,6 +73,8 @@ public:
         for (const file& written : files_) {
             const sandbox& one = sandboxes_[written.sandbox_id];
             if (one.work.target.empty() || is_stored(written, one)) continue;
+            // Written by a pod that a second leader started too late. It is promoted before its directory goes.
+            if (written.at >= one.pod_made_late_at && holds(files_of(one), written)) continue;
             world_.violate(fmt::format("{}, which {} wrote, was never promoted", written.name, written.sandbox_id));
         }
     }
@@ -82,6 +85,7 @@ private:
         content_volume volume;
         bool live = false;
         bool handed_out = false;
+        instant pod_made_late_at = never;
     };
 
     struct file {
@@ -100,6 +104,11 @@ private:
         if (!one.handed_out) one.work = work_of(claim);
         one.volume = {claim.status.workspace, claim.metadata.namespace_};
         one.live = exists && claim.live();
+    }
+
+    void on_workload(const api_object& made) {
+        sandbox& one = sandboxes_[std::string(value_at(made.metadata.labels, label::sandbox_id))];
+        if (one.handed_out && !one.live) one.pod_made_late_at = std::min(one.pod_made_late_at, world_.clock.now());
     }
 
     /// A mount follows its directory through a rename.
