@@ -3,15 +3,11 @@
 #include <atomic>
 #include <cstring>
 #include <future>
-#include <thread>
 
 namespace sandboxclaim::volume {
 namespace {
 
-/// No more than there are cores: writers of one file spin on its lock, and take the holder's core.
-unsigned threads_a_file() {
-    return std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
-}
+constexpr int threads_a_file = 4;
 
 bool is_all_zero(std::string_view bytes) {
     return bytes.front() == '\0' && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
@@ -30,8 +26,8 @@ os::sha256::digest content_reader::read(const file& source, std::int64_t size, c
 std::int64_t content_reader::read_range(const file& source, std::int64_t offset, std::int64_t end, const file* copy) {
     while (offset < end) {
         rules_.check_running();
-        const auto wanted = static_cast<std::size_t>(std::min(end - offset, std::ssize(buffer_)));
-        const std::string_view bytes = source.read_at(offset, std::span(buffer_).first(wanted));
+        const auto wanted = static_cast<std::size_t>(std::min(end - offset, std::ssize(buffer_->bytes)));
+        const std::string_view bytes = source.read_at(offset, std::span(buffer_->bytes).first(wanted));
         if (bytes.empty()) break;
         hash_.add(bytes);
         // A sparse file would otherwise fill the volume.
@@ -45,22 +41,26 @@ std::int64_t content_reader::read_range(const file& source, std::int64_t offset,
 os::sha256::digest content_reader::read_blocks(const file& source, std::int64_t size, const file* copy) {
     if (copy) copy->resize(size);
     std::vector<os::sha256::digest> blocks(static_cast<std::size_t>((size - 1) / content_block_bytes + 1));
-    std::atomic<std::size_t> next = 0;
-    const auto take_blocks = [&] {
-        content_reader reader(rules_);
-        for (std::size_t block = next++; block < blocks.size(); block = next++) {
-            const std::int64_t offset = static_cast<std::int64_t>(block) * content_block_bytes;
-            const std::int64_t end = std::min(offset + content_block_bytes, size);
-            if (reader.read_range(source, offset, end, copy) < end) {
-                throw std::runtime_error(printable(source.path()) + " shrank while it was being read");
-            }
-            if (copy) copy->start_flush(offset, end - offset);
-            blocks[block] = reader.hash_.finish();
+    const auto take = [&](content_reader& reader, std::size_t block) {
+        const std::int64_t offset = static_cast<std::int64_t>(block) * content_block_bytes;
+        const std::int64_t end = std::min(offset + content_block_bytes, size);
+        if (reader.read_range(source, offset, end, copy) < end) {
+            throw std::runtime_error(printable(source.path()) + " shrank while it was being read");
         }
+        blocks[block] = reader.hash_.finish();
     };
-    std::vector<std::future<void>> helpers(threads_a_file() - 1);
-    for (auto& helper : helpers) helper = std::async(std::launch::async, take_blocks);
-    take_blocks();
+    // The last block may end anywhere, so it goes through the cache.
+    take(*this, blocks.size() - 1);
+    if (copy) copy->bypass_cache();
+    std::atomic<std::size_t> next = 0;
+    const auto take_blocks = [&](content_reader& reader) {
+        for (std::size_t block = next++; block + 1 < blocks.size(); block = next++) take(reader, block);
+    };
+    std::array<std::future<void>, threads_a_file - 1> helpers;
+    for (auto& helper : helpers) {
+        helper = std::async(std::launch::async, [&, own = content_reader(rules_)]() mutable { take_blocks(own); });
+    }
+    take_blocks(*this);
     for (auto& helper : helpers) helper.get();
     for (const os::sha256::digest& block : blocks) hash_.add({block.data(), block.size()});
     return hash_.finish();

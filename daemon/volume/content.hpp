@@ -17,12 +17,16 @@ public:
     os::sha256::digest read(const file& source, std::int64_t size, const file* copy);
 
 private:
+    struct alignas(4096) pages {
+        std::array<char, std::size_t{512} * 1024> bytes;
+    };
+
     /// Returns where it stopped, which is short of `end` if the file has shrunk.
     std::int64_t read_range(const file& source, std::int64_t offset, std::int64_t end, const file* copy);
     os::sha256::digest read_blocks(const file& source, std::int64_t size, const file* copy);
 
     const walk_rules& rules_;
-    std::string buffer_ = std::string(std::size_t{256} * 1024, '\0');
+    std::unique_ptr<pages> buffer_ = std::make_unique_for_overwrite<pages>();
     os::sha256 hash_;
     bool ends_in_hole_ = false;
 };

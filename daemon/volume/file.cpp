@@ -81,8 +81,8 @@ bool file::give_to(uid_t user) const {
     return ::geteuid() == user || ::fchown(number(), user, user) == 0 || status().owner == user;
 }
 
-void file::start_flush(std::int64_t offset, std::int64_t size) const {
-    ::sync_file_range(number(), offset, size, SYNC_FILE_RANGE_WRITE);
+void file::bypass_cache() const {
+    ::fcntl(number(), F_SETFL, O_DIRECT);
 }
 
 void file::flush() const {

@@ -41,8 +41,9 @@ public:
     /// False where the volume does not allow it, as on most NFS exports.
     bool give_to(uid_t user) const;
 
-    /// Starts writing to disk, so that a later flush has less to wait for.
-    void start_flush(std::int64_t offset, std::int64_t size) const;
+    /// Where the volume allows it, writes go straight to the disk from now on, and so must be of whole pages. A large
+    /// copy then takes half the CPU, and no memory of the pod's.
+    void bypass_cache() const;
     void flush() const;
     /// NFS reports a failed write only here, so a file that was written must be closed by this.
     void close();

@@ -92,7 +92,9 @@ void shared_export::perform(volume_request request, reply_handler on_reply) {
         if (in_background) empty_trash_of(volume);
         on_reply(reply);
     };
-    auto work = [root = root_, rules = rules_, in_background, request = std::move(request)] {
+    walk_rules rules = rules_;
+    if (in_background) rules.callers = callers_;
+    auto work = [root = root_, rules, in_background, request = std::move(request)] {
         if (in_background) yield_to_callers();
         return run_on_export(root, request, rules);
     };

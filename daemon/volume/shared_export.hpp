@@ -23,6 +23,7 @@ public:
     ~shared_export() override;
 
     void perform(volume_request request, reply_handler on_reply) override;
+    subscription make_way() override { return callers_->take(); }
 
 private:
     struct queued_job {
@@ -39,6 +40,7 @@ private:
     std::filesystem::path root_;
     std::stop_source stop_;
     walk_rules rules_;
+    std::shared_ptr<right_of_way> callers_ = std::make_shared<right_of_way>();
     log_sink log_;
     std::map<std::string, std::deque<queued_job>> lanes_;
     /// Apart, so that an acquire never waits for a thread behind a promotion, nor a plain one behind a seed.

@@ -31,6 +31,7 @@ auto unless_swapped(Open open) -> decltype(open()) {
 }  // namespace
 
 void walk_rules::check_running() const {
+    if (callers) callers->yield();
     if (stop.stop_requested()) throw std::runtime_error("the daemon is stopping");
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "volume/directory.hpp"
+#include "volume/right_of_way.hpp"
 
 #include <sandboxclaim/policy/promotion.hpp>
 
@@ -15,8 +16,10 @@ struct walk_rules {
     /// refused.
     bool lenient{};
     std::stop_token stop{};
+    /// Null for work that an acquire waits for.
+    std::shared_ptr<const right_of_way> callers{};
 
-    /// Throws once the daemon is stopping. Every job can be cut short, and is finished by the next.
+    /// Lets callers pass, and throws once the daemon is stopping. A job that is cut short is finished by the next.
     void check_running() const;
 };
 

@@ -21,6 +21,7 @@ daemon_tests = executable(
     'hostile_tree_test.cpp',
     'kubeconfig_test.cpp',
     'promotion_test.cpp',
+    'right_of_way_test.cpp',
     'scratch_test.cpp',
     'server_test.cpp',
     'support.cpp',

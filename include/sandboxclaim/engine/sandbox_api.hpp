@@ -175,6 +175,7 @@ private:
         void finish(const api_reply& reply) override {
             timer_.reset();
             place_.reset();
+            way_.reset();
             hold_spare({});
             api_.scheduler_.remove(task_);
             api_.waiters_.erase({handle_, id_});
@@ -206,6 +207,7 @@ private:
                 if (hung_up_) machine.hang_up();
                 handle_ = topic::session(machine.talk().runtime_key(), acquire->session_id) + "/" + acquire->handle;
                 api_.waiters_.emplace(handle_, id_);
+                if (volume_port* volume = api_.world_.volume()) way_ = volume->make_way();
             } else if (const auto* sync = std::get_if<sync_call>(&call)) {
                 machine_.emplace<sync_machine>(caller, *sync);
             } else if (const auto* touch = std::get_if<touch_call>(&call)) {
@@ -288,6 +290,7 @@ private:
             machine_;
         subscription timer_;
         subscription place_;
+        subscription way_;
         lane_id lane_ = 0;
         task_id task_ = 0;
         /// What an acquire waits for.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandboxclaim/policy/promotion.hpp>
+#include <sandboxclaim/ports/subscription.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -201,6 +202,9 @@ public:
     virtual ~volume_port() = default;
 
     virtual void perform(volume_request request, reply_handler on_reply) = 0;
+
+    /// An acquire is waiting until the result is dropped, so promotions and sweeps had better stand back a moment.
+    [[nodiscard]] virtual subscription make_way() { return nullptr; }
 };
 
 }  // namespace sandboxclaim
