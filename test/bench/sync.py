@@ -17,6 +17,8 @@ from kube import API_VERSION, Daemon, Failure, Http, content_volume, run
 from rig import NAMESPACE, Figures, Rig, Round, Scenario, peak_mebibytes
 
 WARM_BYTES = 2 << 30
+FEWEST_SAMPLES = 25
+NICE_OF_50_MILLICORES = "13"
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -43,18 +45,23 @@ class Session:
         return str(self._api.call("POST", f"/v1/sandboxes/{claim}/sync", {"agentRuntime": "agent"})["version"])
 
     def acquires_during(self, work: Callable[[], object]) -> tuple[float, float]:
-        """The median milliseconds for a sandbox that exists, which only the daemon answers for, and for a new one."""
+        """The median milliseconds for a sandbox that exists, and for a new one."""
         times: dict[str, list[float]] = {"standing": [], "": []}
         self.acquire("scratch", "standing")
         os.sync()
+
+        def keep_working() -> None:
+            while len(times[""]) < FEWEST_SAMPLES:
+                work()
+
         with ThreadPoolExecutor(1) as pool:
-            working = pool.submit(work)
-            while not times[""] or not working.done():
+            working = pool.submit(keep_working)
+            while not working.done():
                 for session, taken in times.items():
                     start = time.perf_counter()
                     self.acquire("scratch", session)
                     taken.append(1000 * (time.perf_counter() - start))
-                    time.sleep(0.03)
+                    time.sleep(0.1)
             working.result()
         return statistics.median(times["standing"]), statistics.median(times[""])
 
@@ -62,6 +69,11 @@ class Session:
 def copy_and_flush(flags: str, source: Path, copy: Path) -> None:
     # In a session of its own, as the daemon is: Linux shares the cores between sessions.
     run("setsid", "--wait", "sh", "-c", 'cp "$1" "$2" "$3" && sync --file-system "$3"', "sh", flags, source, copy)
+
+
+def append_line(path: Path) -> None:
+    with path.open("ab") as changed:
+        changed.write(b"one more line\n")
 
 
 def compare_with_cp(session: Session, content: Path, fill: Callable[[Path], None]) -> Figures:
@@ -73,8 +85,7 @@ def compare_with_cp(session: Session, content: Path, fill: Callable[[Path], None
     figures["cp_ms"] = timed(partial(copy_and_flush, "-a", source, content / "copy"))
     figures["first_ms"] = timed(partial(session.sync, claim))
     figures["unchanged_ms"] = timed(partial(session.sync, claim))
-    with files[len(files) // 2].open("ab") as changed:
-        changed.write(b"one more line\n")
+    append_line(files[len(files) // 2])
     figures["link_ms"] = timed(partial(copy_and_flush, "-al", content / "copy", content / "links"))
     figures["changed_ms"] = timed(partial(session.sync, claim))
     if any(path.stat().st_nlink > 1 for path in files):
@@ -84,14 +95,27 @@ def compare_with_cp(session: Session, content: Path, fill: Callable[[Path], None
     again = session.acquire("second")
     for entry in (content / "copy").iterdir():
         entry.rename(content / "sandboxes" / again / entry.name)
+    edited = content / "sandboxes" / again / files[0].relative_to(source)
+
+    def edit_and_sync() -> None:
+        append_line(edited)
+        session.sync(again)
+
     loads: dict[str, Callable[[], object]] = {
-        "idle": partial(time.sleep, 3),
-        "sync": partial(session.sync, again),
-        "cp": partial(copy_and_flush, "-a", source, content / "another-copy"),
+        "idle": partial(time.sleep, 1),
+        "sync": edit_and_sync,
+        "cp": partial(copy_and_flush, "-aT", source, content / "another-copy"),
     }
     for name, load in loads.items():
         figures[f"standing_{name}_ms"], figures[f"new_{name}_ms"] = session.acquires_during(load)
     return figures
+
+
+def share_cores_as_a_pod(pid: int) -> None:
+    """The control plane is on these cores too, so the daemon's session gets the weight of the chart's CPU request."""
+    session = Path(f"/proc/{pid}/autogroup")
+    if session.exists():
+        session.write_text(NICE_OF_50_MILLICORES)
 
 
 def measure(fill: Callable[[Path], None], rig: Rig) -> Figures:
@@ -105,6 +129,7 @@ def measure(fill: Callable[[Path], None], rig: Rig) -> Figures:
     daemon = Daemon(rig.binary, rig.kubeconfig, rig.folder / "daemon.log",
                     "--workspace-content-path", export, "--claim-policy-grace", "1s")
     try:
+        share_cores_as_a_pod(daemon.process.pid)
         figures = compare_with_cp(Session(Http(daemon.url, token)), export / "bench" / NAMESPACE, fill)
         figures["peak_mib"] = peak_mebibytes(daemon.process.pid)
     finally:
@@ -151,10 +176,10 @@ SCENARIO = Scenario({
     "unchanged_ms": ("sync of no change, ms", 0),
     "seed_ms": ("acquire, seeded from it, ms", 0),
     "standing_idle_ms": ("acquire of existing, idle, ms", 2),
-    "standing_sync_ms": ("  during a first sync", 2),
+    "standing_sync_ms": ("  during syncs", 2),
     "standing_cp_ms": ("  during cp -a", 2),
     "new_idle_ms": ("acquire of new, idle, ms", 0),
-    "new_sync_ms": ("  during a first sync", 0),
+    "new_sync_ms": ("  during syncs", 0),
     "new_cp_ms": ("  during cp -a", 0),
     "peak_mib": ("peak memory, MiB", 1),
 }, targets)

@@ -12,7 +12,6 @@ namespace {
 struct seed_range {
     std::uint64_t first = 1;
     std::uint64_t count = 1;
-    std::uint64_t stride = 1;
 };
 
 void add_up(json::object& sums, const std::map<std::string, int>& counts) {
@@ -25,7 +24,7 @@ int run_seeds(const seed_range& seeds, testing::simulation_options options) {
     json::object replies;
     json::object summary{{"seeds", 0}};
     for (std::uint64_t done = 0; done < seeds.count && !summary.contains("violation"); ++done) {
-        options.seed = seeds.first + done * seeds.stride;
+        options.seed = seeds.first + done;
         const testing::simulation_report report = testing::simulate(options);
         std::cout << report.transcript;
         add_up(faults, report.faults);
@@ -47,7 +46,6 @@ int main(int count, char** arguments) try {
     CLI::App program;
     program.add_option("--first", seeds.first);
     program.add_option("--count", seeds.count);
-    program.add_option("--stride", seeds.stride);
     program.add_flag("--transcript", options.with_transcript);
     CLI11_PARSE(program, count, arguments);
     return sandboxclaim::soak::run_seeds(seeds, options);

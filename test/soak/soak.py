@@ -18,11 +18,12 @@ from planted import BUGS, Bug
 
 LIBRARY = Path(__file__).resolve().parents[2] / "include" / "sandboxclaim"
 CORES = len(os.sched_getaffinity(0))
+# A violation ends its batch.
+BATCH = 50
 
 
-def run_seeds(program: Path, first: int, count: int, stride: int = 1) -> Any:
-    done = subprocess.run([program, f"--first={first}", f"--count={count}", f"--stride={stride}"],
-                          stdout=subprocess.PIPE, text=True)
+def run_seeds(program: Path, first: int, count: int) -> Any:
+    done = subprocess.run([program, f"--first={first}", f"--count={count}"], stdout=subprocess.PIPE, text=True)
     if done.returncode not in (0, 1):
         sys.exit(f"soak: the simulation died with {done.returncode}, at or after seed {first}")
     return json.loads(done.stdout)
@@ -33,17 +34,18 @@ def total(summaries: list[Any], field: str) -> Counter[str]:
 
 
 def soak(program: Path, first: int, seeds: int) -> bool:
-    def share(core: int) -> Any:
-        return run_seeds(program, first + core, len(range(core, seeds, CORES)), CORES)
+    def run_batch(start: int) -> Any:
+        summary = run_seeds(program, start, min(BATCH, first + seeds - start))
+        if "violation" in summary:
+            print(f"{summary['violation']}\n  to replay it: ./dev soak --seed {summary['seed']}", flush=True)
+        return summary
 
     with ThreadPoolExecutor(CORES) as pool:
-        summaries = list(pool.map(share, range(CORES)))
+        summaries = list(pool.map(run_batch, range(first, first + seeds, BATCH)))
     faults = total(summaries, "faults")
     for name, count in [*faults.most_common(), *sorted(total(summaries, "replies").items())]:
         print(f"{count:>10,}  {name}")
     broken = [summary for summary in summaries if "violation" in summary]
-    for summary in broken:
-        print(f"{summary['violation']}\n  to replay it: ./dev soak --seed {summary['seed']}")
     print(f"{sum(summary['seeds'] for summary in summaries):,} seeds, {sum(faults.values()):,} faults, "
           f"{len(broken)} violations")
     return not broken
