@@ -71,21 +71,22 @@ connector::connection connector::open(const net::tls_context& tls, done_handler 
     return stream;
 }
 
-connector::connection connector::take_idle(const net::tls_context& tls) {
+connector::connection connector::take_idle(const net::tls_context& tls, use kind) {
+    std::vector<idle_connection>& idle = idle_[kind];
     // Newest first, so that after a burst the surplus expires.
-    while (!idle_.empty()) {
-        const idle_connection newest = std::move(idle_.back());
-        idle_.pop_back();
+    while (!idle.empty()) {
+        const idle_connection newest = std::move(idle.back());
+        idle.pop_back();
         if (newest.tls == tls && newest.stream->is_quiet()) return newest.stream;
     }
     return nullptr;
 }
 
-void connector::keep_idle(const connection& finished, const net::tls_context& tls) {
-    const auto expire = [this, expired = finished.get()] {
-        std::erase_if(idle_, [expired](const idle_connection& idle) { return idle.stream.get() == expired; });
+void connector::keep_idle(const connection& finished, const net::tls_context& tls, use kind) {
+    const auto expire = [this, kind, expired = finished.get()] {
+        std::erase_if(idle_[kind], [expired](const idle_connection& idle) { return idle.stream.get() == expired; });
     };
-    idle_.push_back({finished, tls, loop_.call_after(max_idle_time, expire)});
+    idle_[kind].push_back({finished, tls, loop_.call_after(max_idle_time, expire)});
 }
 
 }  // namespace sandboxclaim::kube

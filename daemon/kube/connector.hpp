@@ -3,6 +3,7 @@
 #include "kube/access.hpp"
 #include "net/stream.hpp"
 
+#include <map>
 #include <vector>
 
 namespace sandboxclaim::kube {
@@ -11,6 +12,8 @@ namespace sandboxclaim::kube {
 class connector {
 public:
     using connection = std::shared_ptr<net::stream>;
+    /// Each has its own idle connections.
+    enum class use : std::uint8_t { requests, watches };
 
     connector(net::event_loop& loop, const cluster_access& access);
 
@@ -18,8 +21,8 @@ public:
     connection open(const net::tls_context& tls, net::stream::done_handler on_ready);
 
     /// An idle connection that was made with `tls` and that the server has not closed, or null.
-    connection take_idle(const net::tls_context& tls);
-    void keep_idle(const connection& finished, const net::tls_context& tls);
+    connection take_idle(const net::tls_context& tls, use kind);
+    void keep_idle(const connection& finished, const net::tls_context& tls, use kind);
 
 private:
     struct idle_connection {
@@ -32,7 +35,7 @@ private:
     net::endpoint server_;
     std::string server_name_;
     std::optional<http_proxy> proxy_;
-    std::vector<idle_connection> idle_;
+    std::map<use, std::vector<idle_connection>> idle_;
 };
 
 }  // namespace sandboxclaim::kube

@@ -26,7 +26,7 @@ void exchange::start() {
     api_.credentials.get([this, self = shared_from_this()](const credential_source::shared& current) {
         if (ended_) return;
         credentials_ = current;
-        connect(!on_stream_);
+        connect(true);
     });
 }
 
@@ -39,7 +39,7 @@ void exchange::cancel() {
 void exchange::connect(bool may_reuse) {
     sent_ = false;
     reader_ = http::response_reader(api_.limits.max_reply_bytes);
-    stream_ = may_reuse ? api_.connections.take_idle(credentials_->tls) : nullptr;
+    stream_ = may_reuse ? api_.connections.take_idle(credentials_->tls, use()) : nullptr;
     reused_ = stream_ != nullptr;
     if (reused_) {
         transmit();
@@ -112,8 +112,8 @@ void exchange::on_broken(const std::string& cause) {
 void exchange::succeed() {
     const http::head& head = reader_->message_head();
     if (head.status == 401) api_.credentials.refused(credentials_);
-    if (!on_stream_ && head.keep_alive && reader_->take_unparsed().empty()) {
-        api_.connections.keep_idle(std::exchange(stream_, nullptr), credentials_->tls);
+    if (head.keep_alive && reader_->take_unparsed().empty()) {
+        api_.connections.keep_idle(std::exchange(stream_, nullptr), credentials_->tls, use());
     }
     cancel();
     on_result_({.status = head.status, .retry_after = head.retry_after, .body = reader_->take_body()});

@@ -68,6 +68,7 @@ public:
     void cancel();
 
 private:
+    connector::use use() const { return on_stream_ ? connector::use::watches : connector::use::requests; }
     void connect(bool may_reuse);
     void transmit();
     void receive();

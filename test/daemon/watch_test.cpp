@@ -58,6 +58,15 @@ TEST_CASE_FIXTURE(watched_cluster, "a watch takes no connection from the pool an
     CHECK(ends->empty());
 }
 
+TEST_CASE_FIXTURE(watched_cluster, "a watch that ends in good order leaves its connection to the next watch alone") {
+    const auto first = open_watch();
+    first->send_chunk("");
+    CHECK(reply_to(ends).result == outcome::ok);
+    CHECK(answer(get_pod()).result == outcome::ok);
+    CHECK(last.from != first);
+    CHECK(open_watch() == first);
+}
+
 TEST_CASE_FIXTURE(watched_cluster, "an event that cannot be read asks for a new list") {
     limits.max_event_bytes = 100;
     const auto stream = open_watch();
