@@ -13,6 +13,7 @@ library_tests = executable(
     'engine/engine_test.cpp',
     'engine/load_test.cpp',
     'model/model_test.cpp',
+    'model/packing_test.cpp',
     'machine/reconcile_test.cpp',
     'policy/mounts_test.cpp',
     'policy/policy_test.cpp',

@@ -72,26 +72,36 @@ TEST_CASE("refusals cannot be used to flood the API server with reads") {
     for (const auto& one : calls) CHECK(one->reply.value_or(api_reply{}).status == 404);
 }
 
+json::object stored_as(const std::string& uid, int version) {
+    return yaml(fmt::format("{{metadata: {{name: a, namespace: n, uid: {}, resourceVersion: '{}'}}}}", uid, version));
+}
+
 object_ptr version_of(const std::string& uid, int version) {
-    return decode_object<api_object>(
-        yaml(fmt::format("{{metadata: {{name: a, namespace: n, uid: {}, resourceVersion: '{}'}}}}", uid, version)));
+    return decode_object(resource::service, stored_as(uid, version));
 }
 
 TEST_CASE("neither a late event nor a late reply nor a late list moves an object back in time") {
     store objects([](const object_key&, const api_object*, const api_object*) {});
-    const object_key key{resource::volume_claim, "n", "a"};
+    const object_key key{resource::service, "n", "a"};
     mirror cache(objects, {key.type});
     const auto held = [&] { return objects.find(key) ? objects.find(key)->metadata.resource_version : "nothing"; };
-    cache.replace({}, "5");
+    const auto replace = [&](const std::vector<json::object>& items, const std::string& version) {
+        const auto listed = cache.new_listing();
+        for (const json::object& item : items) listed->add(item);
+        listed->version = version;
+        cache.replace(*listed);
+        objects.pack_away(0);
+    };
+    replace({}, "5");
 
     cache.on_reply(version_of("u1", 10));
     cache.on_event("ADDED", version_of("u1", 9));
-    cache.replace({}, "8");
+    replace({}, "8");
     CHECK(held() == "10");
 
     cache.on_gone(key, "u1");
     cache.on_event("MODIFIED", version_of("u1", 11));
-    cache.replace({version_of("u1", 11)}, "11");
+    replace({stored_as("u1", 11)}, "11");
     CHECK(held() == "nothing");
 
     cache.on_reply(version_of("u2", 13));

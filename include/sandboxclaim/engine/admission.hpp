@@ -90,8 +90,8 @@ public:
         for (auto& [runtime, queue] : lines_) {
             for (auto at = queue.holders.begin(); at != queue.holders.end();) {
                 const auto holder = at++;
-                if (store_.find<sandbox_claim>({resource::claim, runtime.namespace_, holder->name})->holds_slot())
-                    continue;
+                const object_ptr claim = store_.peek({resource::claim, runtime.namespace_, holder->name});
+                if (as<sandbox_claim>(claim.get())->holds_slot()) continue;
                 queue.waiters.insert(queue.holders.extract(holder));
             }
         }

@@ -83,6 +83,7 @@ private:
     }
 
     void on_change(const object_key& key, const api_object* before, const api_object* after) {
+        store_.pack_away(world_.install().chosen.unpacked_objects);
         if (key.type == resource::claim) on_claim(as<sandbox_claim>(before), as<sandbox_claim>(after));
         leadership_.on_change(key, before, after);
         spares_.on_change(key, before, after);

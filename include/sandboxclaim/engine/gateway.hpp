@@ -41,14 +41,15 @@ public:
             });
             return;
         }
-        list_all(world_, {verb::list, key}, [this, key, on_reply](const cluster_reply& reply, const listing& found) {
-            if (watcher* cache = watches_.watcher_of(key)) {
-                for (const object_ptr& object : found.objects) cache->on_reply(object);
-            }
-            // A kind that we cannot list has nothing that a later look would find.
-            const bool settled = reply.result == outcome::not_found || reply.result == outcome::rejected;
-            on_reply({settled ? outcome::ok : reply.result, {}, reply.message});
-        });
+        list_all(world_, {verb::list, key}, std::make_shared<listing>(key.type, store_.packer()),
+                 [this, key, on_reply](const cluster_reply& reply, const listing& found) {
+                     if (watcher* cache = watches_.watcher_of(key)) {
+                         found.for_each([&](const object_ptr& object) { cache->on_reply(object); });
+                     }
+                     // A kind that we cannot list has nothing that a later look would find.
+                     const bool settled = reply.result == outcome::not_found || reply.result == outcome::rejected;
+                     on_reply({settled ? outcome::ok : reply.result, {}, reply.message});
+                 });
     }
 
 private:

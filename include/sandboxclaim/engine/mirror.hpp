@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/engine/lister.hpp>
 #include <sandboxclaim/engine/store.hpp>
 
 #include <set>
@@ -28,20 +29,24 @@ public:
     /// Where the watch has got to; empty before the first list.
     const std::string& version() const { return version_; }
 
+    std::shared_ptr<listing> new_listing() const {
+        return std::make_shared<listing>(collection_.type, store_.packer());
+    }
+
     /// Swaps in a whole list, keeping what our own writes have shown since it was taken.
-    void replace(const std::vector<object_ptr>& listed, std::string version) {
+    void replace(const listing& listed) {
         std::set<object_key> keys;
         std::set<std::string> still_listed;
-        for (const object_ptr& object : listed) {
-            keys.insert(key_of(*object));
+        listed.for_each([&](const object_ptr& object) {
+            if (store_.has(key_of(*object))) keys.insert(key_of(*object));
             if (removed_uids_.contains(object->metadata.uid)) still_listed.insert(object->metadata.uid);
-        }
+        });
         removed_uids_ = std::move(still_listed);
         for (const object_key& key : store_.keys_in(collection_)) {
-            if (!keys.contains(key) && !is_older(version, version_of(key))) store_.erase(key);
+            if (!keys.contains(key) && !is_older(listed.version, version_of(key))) store_.erase(key);
         }
-        for (const object_ptr& object : listed) put_if_newer(object);
-        version_ = std::move(version);
+        listed.for_each([this](const object_ptr& object) { put_if_newer(object); });
+        version_ = listed.version;
     }
 
     void on_event(std::string_view type, const object_ptr& object) {
@@ -76,9 +81,9 @@ public:
 private:
     object_key key_of(const api_object& object) const { return object.key_as(collection_.type); }
 
-    std::string_view version_of(const object_key& key) const {
-        const api_object* held = store_.find(key);
-        return held ? held->metadata.resource_version : std::string_view();
+    std::string version_of(const object_key& key) const {
+        const object_ptr held = store_.peek(key);
+        return held ? held->metadata.resource_version : std::string();
     }
 
     void put_if_newer(const object_ptr& object) {

@@ -238,8 +238,8 @@ inline sweep_observation observe(view& objects, const installation& install, con
         // A scratch directory that the kubelet made has the sandbox id after the claim's name.
         const std::string claim(segments.size() == 2 ? segments[1].substr(0, segments[1].find('.')) : "");
         if (!seen.has_workspace || known.group_size(topic::mounts(namespace_, found.path)) > 0 ||
-            (!claim.empty() && (known.find({resource::claim, namespace_, claim}) ||
-                                known.find({resource::network_policy, namespace_, sandbox_name_of(claim)}) ||
+            (!claim.empty() && (known.has({resource::claim, namespace_, claim}) ||
+                                known.has({resource::network_policy, namespace_, sandbox_name_of(claim)}) ||
                                 known.group_size(topic::pods(namespace_, claim)) > 0))) {
             seen.owned.insert(found.path);
         }
@@ -248,7 +248,8 @@ inline sweep_observation observe(view& objects, const installation& install, con
         const auto writes = [&](const k8s::pod* pod) {
             return !pod->stopped() && value_at(pod->metadata.labels, label::sandbox_id) == work.sandbox_id;
         };
-        if (is_attended(known.find<sandbox_claim>({resource::claim, namespace_, work.claim}), work.sandbox_id)) {
+        const object_ptr claim = known.peek({resource::claim, namespace_, work.claim});
+        if (is_attended(as<sandbox_claim>(claim.get()), work.sandbox_id)) {
             seen.attended.insert(work.name());
         } else if (std::ranges::any_of(known.group<k8s::pod>(topic::pods(namespace_, work.claim)), writes) ||
                    std::ranges::any_of(known.group<sandbox_claim>(topic::mounts(namespace_, work.directory)),

@@ -149,6 +149,7 @@ private:
                 if (!next) break;
                 const task_id id = next->queue.pop();
                 if (const auto found = slots_.find(id); found != slots_.end()) step(id, found->second);
+                store_.pack_away(world_.install().chosen.unpacked_objects);
             }
             draining_ = false;
             drain_soon();
@@ -270,7 +271,7 @@ private:
     }
 
     environment& world_;
-    const store& store_;
+    store& store_;
     executor executor_;
     recorder recorder_;
     readership readers_;

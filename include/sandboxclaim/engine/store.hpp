@@ -2,10 +2,13 @@
 
 #include <sandboxclaim/engine/recent.hpp>
 #include <sandboxclaim/engine/topics.hpp>
+#include <sandboxclaim/model/packing.hpp>
 #include <sandboxclaim/policy/readiness.hpp>
 
 #include <functional>
+#include <list>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -15,18 +18,29 @@
 
 namespace sandboxclaim {
 
-/// The objects as last seen, by key and by group.
+/// The objects as last seen, by key and by group. A pointer that it gives lasts until the object changes, or
+/// `pack_away`.
 class store {
 public:
     /// `before` is null for a new object and `after` for one that went.
     using listener = std::function<void(const object_key&, const api_object* before, const api_object* after)>;
 
     explicit store(listener on_change) : on_change_(std::move(on_change)) {}
+    store(const store&) = delete;
+    store& operator=(const store&) = delete;
 
     template <class T = api_object>
     const T* find(const object_key& key) const {
         const auto found = objects_.find(key);
-        return found == objects_.end() ? nullptr : as<T>(found->second.get());
+        return found == objects_.end() ? nullptr : as<T>(unpacked(*found).get());
+    }
+
+    bool has(const object_key& key) const { return objects_.contains(key); }
+
+    /// For a look at many in turn: it leaves the object packed.
+    object_ptr peek(const object_key& key) const {
+        const auto found = objects_.find(key);
+        return found == objects_.end() ? nullptr : peek(*found);
     }
 
     /// In order of name.
@@ -34,7 +48,7 @@ public:
     std::vector<const T*> group(const std::string& name) const {
         std::vector<const T*> members;
         if (const auto found = groups_.find(name); found != groups_.end()) {
-            for (const api_object* member : found->second) members.push_back(as<T>(member));
+            for (const entry* member : found->second) members.push_back(as<T>(unpacked(*member).get()));
         }
         return members;
     }
@@ -63,7 +77,7 @@ public:
 
     template <class Visitor>
     void for_each(Visitor visit) const {
-        for (const auto& [key, object] : objects_) visit(key, *object);
+        for (const entry& one : objects_) visit(one.first, *peek(one));
     }
 
     /// What no object says: the UID of a claim that we created, or the name of a record that should have come. Only
@@ -72,30 +86,84 @@ public:
     bool is_marked(const std::string& name) const { return marks_.find(name, {}) != nullptr; }
 
     void put(const object_key& key, const object_ptr& after) {
-        changed(key, std::exchange(objects_[key], after).get(), after.get());
+        const auto [at, added] = objects_.try_emplace(key);
+        const object_ptr before = added ? nullptr : take_out(*at);
+        hold(*at, after);
+        for (const std::string& name : topic::groups_of(key.type, after.get())) groups_[name].insert(&*at);
+        on_change_(key, before.get(), after.get());
     }
 
     void erase(const object_key& key) {
-        if (const auto removed = objects_.extract(key)) changed(removed.key(), removed.mapped().get(), nullptr);
+        const auto found = objects_.find(key);
+        if (found == objects_.end()) return;
+        const object_ptr before = take_out(*found);
+        on_change_(objects_.extract(found).key(), before.get(), nullptr);
     }
+
+    /// Packs the claims and their objects, but for the `kept` that were unpacked last.
+    void pack_away(std::size_t kept) {
+        for (; packable_.size() > kept; packable_.pop_front()) {
+            const auto& [key, held] = *packable_.front().owner;
+            if (held.packed.empty()) held.packed = packing_.pack(key.type, *packable_.front().object);
+            held.unpacked.reset();
+        }
+    }
+
+    packing& packer() { return packing_; }
 
 private:
-    struct by_name {
-        bool operator()(const api_object* a, const api_object* b) const { return a->metadata.name < b->metadata.name; }
+    struct holding;
+    using entry = std::pair<const object_key, holding>;
+
+    struct at_hand {
+        object_ptr object;
+        const entry* owner;
     };
 
-    void changed(const object_key& key, const api_object* before, const api_object* after) {
-        for (const std::string& name : topic::groups_of(key.type, before)) {
-            const auto members = groups_.find(name);
-            members->second.erase(before);
-            if (members->second.empty()) groups_.erase(members);
-        }
-        for (const std::string& name : topic::groups_of(key.type, after)) groups_[name].insert(after);
-        on_change_(key, before, after);
+    /// One of the two forms, or both.
+    struct holding {
+        mutable packed_object packed;
+        mutable std::optional<std::list<at_hand>::iterator> unpacked;
+    };
+
+    struct by_name {
+        bool operator()(const entry* a, const entry* b) const { return a->first.name < b->first.name; }
+    };
+
+    std::list<at_hand>& list_for(const entry& one) const { return is_packable(one.first.type) ? packable_ : others_; }
+
+    const object_ptr& hold(const entry& one, object_ptr object) const {
+        std::list<at_hand>& list = list_for(one);
+        return one.second.unpacked.emplace(list.insert(list.end(), {std::move(object), &one}))->object;
     }
 
-    std::map<object_key, object_ptr> objects_;
-    std::unordered_map<std::string, std::set<const api_object*, by_name>> groups_;
+    object_ptr peek(const entry& one) const {
+        const auto& [packed, unpacked] = one.second;
+        return unpacked ? (*unpacked)->object : packing_.unpack(one.first.type, packed);
+    }
+
+    const object_ptr& unpacked(const entry& one) const {
+        const auto& found = one.second.unpacked;
+        return found ? (*found)->object : hold(one, peek(one));
+    }
+
+    /// Leaves the entry empty, and in no group.
+    object_ptr take_out(entry& one) {
+        object_ptr object = peek(one);
+        if (const auto held = std::exchange(one.second, {}).unpacked) list_for(one).erase(*held);
+        for (const std::string& name : topic::groups_of(one.first.type, object.get())) {
+            const auto members = groups_.find(name);
+            members->second.erase(&one);
+            if (members->second.empty()) groups_.erase(members);
+        }
+        return object;
+    }
+
+    std::map<object_key, holding> objects_;
+    std::unordered_map<std::string, std::set<const entry*, by_name>> groups_;
+    mutable std::list<at_hand> packable_;
+    mutable std::list<at_hand> others_;
+    packing packing_;
     recent<bool> marks_{1024};
     listener on_change_;
 };

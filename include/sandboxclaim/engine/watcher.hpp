@@ -65,6 +65,7 @@ private:
     void send_list() {
         close();
         list_all(world_, {.action = verb::list, .key = mirror_.collection(), .label_selector = selector()},
+                 mirror_.new_listing(),
                  [this, number = ++lists_sent_](const cluster_reply& reply, const listing& found) {
                      if (number == lists_sent_) on_listed(reply, found);
                  });
@@ -77,7 +78,7 @@ private:
         }
         trouble_.clear();
         if (reply.result == outcome::ok) {
-            mirror_.replace(found.objects, found.version);
+            mirror_.replace(found);
             watch();
         } else {
             mirror_.clear();

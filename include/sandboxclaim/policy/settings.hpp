@@ -44,6 +44,8 @@ struct settings {
     std::size_t max_waiters = 6000;
     /// Once this many calls are open, only a runtime that has few gets more.
     std::size_t max_calls = 8000;
+    /// How many claims and objects of theirs the store holds ready for use. It packs the rest.
+    std::size_t unpacked_objects = 128;
 
     bool watches(const std::string& namespace_) const {
         return watch_namespaces.empty() || std::ranges::count(watch_namespaces, namespace_) > 0;

@@ -24,6 +24,8 @@ public:
     void start() {
         settings install = world_.options.install;
         install.election = {identity_};
+        // A run has too few objects for any to be packed otherwise.
+        if (world_.options.seed % 4 == 0) install.unpacked_objects = 0;
         const log_sink log = [this](const log_record& record) {
             if (record.message.find("leading") != std::string::npos) world_.tell("{}: {}", identity_, record.message);
         };
