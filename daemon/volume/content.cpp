@@ -18,17 +18,19 @@ bool is_all_zero(std::string_view bytes) {
 os::sha256::digest content_reader::read(const file& source, std::int64_t size, const file* copy) {
     if (size > content_block_bytes) return read_blocks(source, size, copy);
     ends_in_hole_ = false;
-    const std::int64_t end = read_range(source, 0, size, copy);
+    const std::int64_t end = read_range(source, 0, size, copy, false);
     if (copy && ends_in_hole_) copy->resize(end);
     return hash_.finish();
 }
 
-std::int64_t content_reader::read_range(const file& source, std::int64_t offset, std::int64_t end, const file* copy) {
+std::int64_t content_reader::read_range(const file& source, std::int64_t offset, std::int64_t end, const file* copy,
+                                        bool whole_reads_only) {
     while (offset < end) {
         rules_.check_running();
         const auto wanted = static_cast<std::size_t>(std::min(end - offset, std::ssize(buffer_->bytes)));
         const std::string_view bytes = source.read_at(offset, std::span(buffer_->bytes).first(wanted));
-        if (bytes.empty()) break;
+        // A part of a page could not be written past the cache.
+        if (bytes.empty() || (bytes.size() < wanted && whole_reads_only)) break;
         hash_.add(bytes);
         // A sparse file would otherwise fill the volume.
         ends_in_hole_ = is_all_zero(bytes);
@@ -44,7 +46,7 @@ os::sha256::digest content_reader::read_blocks(const file& source, std::int64_t 
     const auto take = [&](content_reader& reader, std::size_t block) {
         const std::int64_t offset = static_cast<std::int64_t>(block) * content_block_bytes;
         const std::int64_t end = std::min(offset + content_block_bytes, size);
-        if (reader.read_range(source, offset, end, copy) < end) {
+        if (reader.read_range(source, offset, end, copy, true) < end) {
             throw std::runtime_error(printable(source.path()) + " shrank while it was being read");
         }
         blocks[block] = reader.hash_.finish();

@@ -22,7 +22,8 @@ private:
     };
 
     /// Returns where it stopped, which is short of `end` if the file has shrunk.
-    std::int64_t read_range(const file& source, std::int64_t offset, std::int64_t end, const file* copy);
+    std::int64_t read_range(const file& source, std::int64_t offset, std::int64_t end, const file* copy,
+                            bool whole_reads_only);
     os::sha256::digest read_blocks(const file& source, std::int64_t size, const file* copy);
 
     const walk_rules& rules_;

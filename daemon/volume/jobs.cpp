@@ -17,10 +17,9 @@ public:
         : content_(content), now_(now), rules_(rules) {}
 
     volume_reply operator()(const job::prepare& asked) const {
+        if (!asked.work.is_scratch()) part_from_earlier_target(asked.work);
         if (is_behind(asked.work)) set_aside_shared(content_, asked.work);
         const directory workspace = make_workspace(content_, asked);
-        // What this sandbox writes is not an earlier one's work.
-        if (!asked.work.is_scratch()) forget_last_promotion(content_, identity_of(asked.work));
         if (asked.work.target.empty()) return {};
         store_work_record(content_, asked.work);
         workshop_of(asked.work).seed(workspace, asked.in_place);
@@ -34,27 +33,17 @@ public:
 
     volume_reply operator()(const job::promote& asked) const {
         const bool ending = asked.when == job::occasion::ending || asked.when == job::occasion::last;
-        // A full volume must not hold up a tree that has nothing new to store.
-        if (asked.when == job::occasion::last) {
-            reply_of([&] {
-                note_last_promotion(content_, asked.work);
-                return volume_reply{};
-            });
-        }
         volume_reply reply = reply_of([&] {
             return promote(asked.work, {.unasked = asked.when != job::occasion::requested, .trust_status = !ending});
         });
-        if (reply.ok() && asked.when == job::occasion::last) remove_work_record(content_, asked.work.name());
+        if (reply.ok() && asked.when == job::occasion::last) retire_work_record(content_, asked.work);
         if (reply.ok() || !ending) return reply;
         work_record noted = asked.work;
         noted.error = reply.message;
         // Whatever comes to be at that path later is not this sandbox's work.
         noted.unproven = reply.result == volume_outcome::missing;
         // On a full volume the record that was stored at the start stands as it is.
-        reply_of([&] {
-            forget_last_promotion(content_, identity_of(noted));
-            return (*this)(job::keep{noted});
-        });
+        reply_of([&] { return (*this)(job::keep{noted}); });
         return reply;
     }
 
@@ -88,6 +77,14 @@ public:
 
 private:
     workshop workshop_of(const work_record& work) const { return {content_, identity_of(work), work.target, rules_}; }
+
+    /// What this sandbox writes is not for the target that an earlier one in its directory had.
+    void part_from_earlier_target(const work_record& work) const {
+        const auto earlier = find_retired_record(content_, identity_of(work));
+        if (!earlier || earlier->target == work.target) return;
+        if (has_late_writes(content_, *earlier, rules_)) store_work_record(content_, *earlier);
+        remove_retired_record(content_, identity_of(work));
+    }
 
     /// A session workspace with a record may have a sandbox in it, or work to promote.
     bool is_behind(const work_record& work) const {
@@ -144,6 +141,7 @@ private:
         work->target = asked.target;
         volume_reply reply =
             asked.operation == job::version_operation::restore ? promote(*work, {.overrule = true}) : volume_reply{};
+        remove_retired_record(content_, identity_of(*work));
         remove_work_record(content_, asked.name);
         return reply;
     }

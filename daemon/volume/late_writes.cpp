@@ -3,45 +3,44 @@
 #include "volume/layout.hpp"
 #include "volume/records.hpp"
 #include "volume/scratch.hpp"
+#include "volume/workshop.hpp"
 
 namespace sandboxclaim::volume {
 namespace {
 
-constexpr const char* note_file = "promoted";
+constexpr const char* retired_file = "promoted";
 
-std::optional<directory> find_note_folder(const directory& content, const std::string& identity) {
+std::optional<directory> find_baselines_of(const directory& content, const std::string& identity) {
     return layout::find(content, fmt::format("{}/{}", layout::baselines, layout::key_of(identity)));
-}
-
-bool has_changed_since(const directory& tree, std::int64_t time_ns, const walk_rules& rules) {
-    // Either time alone misleads: a sandbox can set the first, and reading a private file moves the second.
-    const auto is_newer = [&](const file_status& one) { return std::min(one.modified_ns, one.changed_ns) > time_ns; };
-    if (is_newer(tree.status())) return true;
-    tree_walker walker(tree, {.limits = rules.limits, .lenient = true, .stop = rules.stop});
-    while (const tree_entry* entry = walker.next()) {
-        if (is_newer(entry->status)) return true;
-    }
-    return false;
 }
 
 }  // namespace
 
-void note_last_promotion(const directory& content, const work_record& work) {
-    const directory baselines = layout::ensure_sandboxes(content).ensure_child(layout::baselines, layout::daemon_only);
-    write_record(baselines.ensure_path(layout::key_of(identity_of(work))), note_file, work);
+void retire_work_record(const directory& content, const work_record& work) {
+    const auto records = layout::find(content, layout::records);
+    const auto folder = find_baselines_of(content, identity_of(work));
+    if (records && folder && records->status_of(work.name())) records->move_child(work.name(), *folder, retired_file);
 }
 
-void forget_last_promotion(const directory& content, const std::string& identity) {
-    if (const auto folder = find_note_folder(content, identity)) folder->remove_child(note_file);
+void remove_retired_record(const directory& content, const std::string& identity) {
+    if (const auto folder = find_baselines_of(content, identity)) folder->remove_child(retired_file);
 }
 
-std::optional<work_record> late_work(const directory& content, const std::string& path, const std::string& identity,
-                                     const walk_rules& rules) {
-    const auto folder = find_note_folder(content, identity);
-    const auto noted = folder ? folder->status_of(note_file) : std::nullopt;
-    const auto tree = content.find_path(path);
-    if (!folder || !noted || !tree || !has_changed_since(*tree, noted->modified_ns, rules)) return std::nullopt;
-    return read_record<work_record>(*folder, note_file);
+std::optional<work_record> find_retired_record(const directory& content, const std::string& identity) {
+    const auto folder = find_baselines_of(content, identity);
+    auto work = folder ? read_record<work_record>(*folder, retired_file) : std::nullopt;
+    if (work) work->error.clear();
+    return work;
+}
+
+bool has_late_writes(const directory& content, const work_record& retired, const walk_rules& rules) {
+    try {
+        const directory workspace = open_work(content, retired);
+        return workshop(content, identity_of(retired), retired.target, rules).has_unstored(workspace);
+    } catch (const job_error& error) {
+        // It was within the limits when it was promoted.
+        return error.result() == volume_outcome::too_large;
+    }
 }
 
 }  // namespace sandboxclaim::volume

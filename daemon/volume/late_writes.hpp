@@ -2,16 +2,16 @@
 
 #include "volume/tree_walker.hpp"
 
-/// A pod on a lost node, or one that a deposed leader started, can write after its claim's last promotion. So that
-/// promotion leaves a note, by which the sweeper finds such work before it would remove it.
+/// A pod that a deposed leader started can write after its claim's last promotion. So that promotion retires the work's
+/// record and does not remove it, and the sweeper looks at the work again before it would go.
 namespace sandboxclaim::volume {
 
-/// Comes before the promotion reads anything.
-void note_last_promotion(const directory& content, const work_record& work);
-void forget_last_promotion(const directory& content, const std::string& identity);
+/// Takes no space, so a full volume does not hold it up.
+void retire_work_record(const directory& content, const work_record& work);
+void remove_retired_record(const directory& content, const std::string& identity);
+std::optional<work_record> find_retired_record(const directory& content, const std::string& identity);
 
-/// The work in the directory at `path`, if anything there is newer than the note.
-std::optional<work_record> late_work(const directory& content, const std::string& path, const std::string& identity,
-                                     const walk_rules& rules);
+/// Whether the retired record's directory holds something that its target has not been given.
+bool has_late_writes(const directory& content, const work_record& retired, const walk_rules& rules);
 
 }  // namespace sandboxclaim::volume

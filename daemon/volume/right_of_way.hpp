@@ -19,7 +19,7 @@ public:
 
     /// On the event loop. It lasts until the result is dropped, or for `longest`.
     subscription take(clock::time_point now = clock::now()) {
-        if (now < until_.load() + (until_.load() - since_)) return nullptr;
+        if (now < until_.load() + (until_.load() - since_) + 2 * nap) return nullptr;
         since_ = now;
         until_ = now + longest;
         return {this, [self = shared_from_this(), now](void*) {
@@ -31,10 +31,12 @@ public:
 
     /// On a worker.
     void yield() const {
-        while (is_taken()) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+        while (is_taken()) std::this_thread::sleep_for(nap);
     }
 
 private:
+    static constexpr auto nap = std::chrono::milliseconds(2);
+
     clock::time_point since_;
     std::atomic<clock::time_point> until_;
 };

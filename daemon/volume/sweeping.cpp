@@ -64,6 +64,16 @@ void remove_directory(const directory& content, const std::string& path) {
     }
 }
 
+void sweep_away(const directory& content, const directory& marks, const std::string& path, const walk_rules& rules) {
+    const auto retired = find_retired_record(content, identity_at(content, path));
+    const bool late = retired && has_late_writes(content, *retired, rules);
+    // A claim that has come for the directory since the survey took the mark off, under this lock.
+    const file lock = layout::ensure_sandboxes(content).lock(layout::lock);
+    if (!marks.status_of(layout::key_of(path))) return;
+    marks.remove_child(layout::key_of(path));
+    late ? store_work_record(content, *retired) : remove_directory(content, path);
+}
+
 }  // namespace
 
 volume_survey survey_content(const directory& content) {
@@ -86,18 +96,20 @@ void tidy_content(const directory& content, const job::tidy& asked, instant now,
     const directory sandboxes = layout::ensure_sandboxes(content);
     const directory marks = sandboxes.ensure_child(layout::marks, layout::daemon_only);
     for (const std::string& path : asked.unmark) marks.remove_child(layout::key_of(path));
+    // One directory that cannot be read must not keep the rest.
+    std::string failure;
     for (const std::string& path : asked.remove) {
-        const auto late = late_work(content, path, identity_at(content, path), rules);
-        // A claim that has come for the directory since the survey took the mark off, under this lock.
-        const file lock = sandboxes.lock(layout::lock);
-        if (!marks.status_of(layout::key_of(path))) continue;
-        marks.remove_child(layout::key_of(path));
-        late ? store_work_record(content, *late) : remove_directory(content, path);
+        try {
+            sweep_away(content, marks, path, rules);
+        } catch (const std::runtime_error& error) {
+            failure = error.what();
+        }
     }
     // Last, because marking takes space, and removing may be what frees it.
     for (const std::string& path : asked.mark) {
         write_record(marks, layout::key_of(path), ownerless_mark{.directory = path, .since = next_whole_second(now)});
     }
+    if (!failure.empty()) throw std::runtime_error(failure);
 }
 
 void empty_trash(const directory& content) {

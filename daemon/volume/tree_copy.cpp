@@ -181,6 +181,20 @@ tree_summary measure_tree(const directory& source, const walk_rules& rules, earl
     return summary;
 }
 
+tree_summary hash_tree(const directory& source, const walk_rules& rules, earlier_copy earlier) {
+    tree_reader reader(source, rules, std::move(earlier));
+    while (const tree_entry* entry = reader.next()) {
+        if (entry->type != entry_kind::file) {
+            reader.add_to_digest({});
+        } else if (const index_entry* same = reader.unchanged()) {
+            reader.add_to_digest(same->content);
+        } else if (const auto opened = reader.open_file()) {
+            reader.add_to_digest(reader.read(*opened, nullptr));
+        }
+    }
+    return reader.finish();
+}
+
 tree_summary copy_tree(const directory& source, const directory& destination, const walk_rules& rules,
                        earlier_copy earlier, copy_purpose purpose, index_writer& index) {
     tree_reader reader(source, rules, std::move(earlier));

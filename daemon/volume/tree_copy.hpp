@@ -28,6 +28,9 @@ struct earlier_copy {
 /// Checks the limits without copying anything. The digest is known if no file has changed since the earlier copy.
 tree_summary measure_tree(const directory& source, const walk_rules& rules, earlier_copy earlier);
 
+/// As that, but it reads the files that have changed, so the digest is always known.
+tree_summary hash_tree(const directory& source, const walk_rules& rules, earlier_copy earlier);
+
 enum class copy_purpose : std::uint8_t {
     /// The index describes the source.
     version,

@@ -16,7 +16,7 @@ struct walk_rules {
     /// refused.
     bool lenient{};
     std::stop_token stop{};
-    /// Null for work that an acquire waits for.
+    /// Set for promotions and sweeps.
     std::shared_ptr<const right_of_way> callers{};
 
     /// Lets callers pass, and throws once the daemon is stopping. A job that is cut short is finished by the next.

@@ -86,6 +86,12 @@ bool workshop::is_behind(const directory& workspace) const {
     }
 }
 
+bool workshop::has_unstored(const directory& workspace) const {
+    const baseline known = baseline_at(store_.head());
+    const tree_summary tree = hash_tree(workspace, rules_, earlier(true));
+    return tree.entries > 0 && tree.digest != known.base_digest && tree.digest != known.last_digest;
+}
+
 baseline workshop::baseline_at(const std::string& head) const {
     return caught_up(read_record<baseline>(folder_, baseline_file).value_or(baseline{}), head);
 }

@@ -24,6 +24,8 @@ public:
     void seed(const directory& workspace, bool over_files) const;
     /// Whether it would lose nothing by starting again from HEAD, and has cause to.
     bool is_behind(const directory& workspace) const;
+    /// Whether it holds anything but what it was seeded from or last stored as.
+    bool has_unstored(const directory& workspace) const;
     promotion promote(const directory& workspace, const promotion_terms& terms) const;
 
 private:

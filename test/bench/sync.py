@@ -18,6 +18,7 @@ from rig import NAMESPACE, Figures, Rig, Round, Scenario, peak_mebibytes
 
 WARM_BYTES = 2 << 30
 FEWEST_SAMPLES = 25
+LONGEST_SAMPLING_SECONDS = 60
 NICE_OF_50_MILLICORES = "13"
 
 
@@ -51,7 +52,8 @@ class Session:
         os.sync()
 
         def keep_working() -> None:
-            while len(times[""]) < FEWEST_SAMPLES:
+            deadline = time.monotonic() + LONGEST_SAMPLING_SECONDS
+            while len(times[""]) < FEWEST_SAMPLES and time.monotonic() < deadline:
                 work()
 
         with ThreadPoolExecutor(1) as pool:

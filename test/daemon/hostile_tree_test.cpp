@@ -85,6 +85,38 @@ TEST_CASE_FIXTURE(project, "a sparse file stays sparse") {
     CHECK(status_of(stored).st_blocks < 2048);
 }
 
+TEST_CASE_FIXTURE(project, "a file of several blocks is stored whole or not at all") {
+    const fs::path file = start("c") / "large";
+    std::string content;
+    for (int line = 0; content.size() < (17U << 20U); ++line) content += fmt::format("line {}\n", line);
+    content.replace(9U << 20U, 1U << 20U, 1U << 20U, '\0');
+    put(file, content);
+    std::string cause;
+    std::function<int()> on_read = [] { return EIO; };
+    SUBCASE("a read fails") {
+        cause = "Input/output error";
+    }
+    SUBCASE("it shrinks") {
+        cause = "shrank while it was being read";
+        on_read = [&] {
+            fs::resize_file(file, (16U << 20U) + 1000);
+            return 0;
+        };
+    }
+    {
+        bool copying = false;
+        const faulty_fs faults([&](std::string_view call, std::string_view /*name*/) {
+            copying = copying || call == "truncate";
+            return faulty_fs::effect{copying && call == "read" ? on_read() : 0};
+        });
+        const std::string message = try_sync("c").message;
+        CHECK_MESSAGE(message.find(cause) != std::string::npos, message);
+    }
+    CHECK(listing().versions.empty());
+    put(file, content);
+    CHECK((read_file(version(sync("c").version) / "large") == content));
+}
+
 TEST_CASE_FIXTURE(project, "a tree past a limit is refused before anything is copied, and kept") {
     const fs::path root = start("c");
     put(root / "a", "small");

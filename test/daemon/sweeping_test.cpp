@@ -14,11 +14,9 @@ struct swept : project {
         return text;
     }
 
-    /// A volume's clock moves in ticks.
-    void put_later(const std::filesystem::path& file, std::string_view text) const {
-        put(path() / "now", "x");
-        put(file, text);
-        while (last_write_time(file) <= last_write_time(path() / "now")) put(file, text);
+    void mark_and_remove(const std::string& name) const {
+        run(job::tidy{.mark = {name}});
+        remove(name);
     }
 
     void remove(const std::string& name) const {
@@ -59,35 +57,64 @@ TEST_CASE_FIXTURE(swept, "a directory goes only while it is marked, and a claim 
 }
 
 TEST_CASE_FIXTURE(swept, "what is written after the last promotion is promoted before its directory goes") {
-    const auto folder = start("c");
-    put(folder / "deep/f", "work");
-    put(folder / "ahead", "");
-    last_write_time(folder / "ahead", last_write_time(folder) + std::chrono::hours(24));
+    const auto file = start("c") / "deep/f";
+    put(file, "work");
     sync("c", job::occasion::last);
-    put_later(folder / "deep/f", "late");
+    const auto earlier = last_write_time(file);
+    put(file, "late");
+    last_write_time(file, earlier);
 
-    run(job::tidy{.mark = {"sandboxes/c"}});
-    remove("sandboxes/c");
+    mark_and_remove("sandboxes/c");
     CHECK(directories() == "sandboxes/c ");
     CHECK(survey().records == std::vector{work_of("c")});
-    sync("c", job::occasion::last);
-    run(job::tidy{.mark = {"sandboxes/c"}});
-    remove("sandboxes/c");
+    std::string stored = "late";
+    SUBCASE("the sweeper promotes it") {
+        sync("c", job::occasion::last);
+    }
+    SUBCASE("a person deletes it") {
+        CHECK(ask(job::version_operation::remove, "c.id").ok());
+        stored = "work";
+    }
+    mark_and_remove("sandboxes/c");
     CHECK(directories() == "");
-    CHECK(read_file(version(head()) / "deep/f") == "late");
+    CHECK(read_file(version(head()) / "deep/f") == stored);
 }
 
-TEST_CASE_FIXTURE(swept, "a later sandbox's files in a session workspace do not go to an earlier one's target") {
+TEST_CASE_FIXTURE(swept, "a directory that is as it was promoted goes, whatever its times and its index say") {
+    const auto file = start("c") / "private";
+    put(file, "work", 0);
+    last_write_time(file, last_write_time(file) + std::chrono::hours(24));
+    sync("c", job::occasion::last);
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(content / "sandboxes/.baselines")) {
+        if (entry.path().filename() == "index") put(entry.path(), "");
+    }
+    mark_and_remove("sandboxes/c");
+    CHECK(directories() == "");
+}
+
+TEST_CASE_FIXTURE(swept, "in a session workspace, late writes go to the earlier target and a later sandbox's do not") {
     work_record work = work_of("c");
     work.directory = "sessions/r/s/code/default";
     CHECK(run(job::prepare{work}).ok());
     CHECK(run(job::promote{work, job::occasion::last}).ok());
-    CHECK(run(job::prepare{{.claim = "d", .sandbox_id = "id", .directory = work.directory}}).ok());
-    put_later(content / work.directory / "f", "later");
-    run(job::tidy{.mark = {work.directory}});
-    remove(work.directory);
-    CHECK(directories() == "");
-    CHECK(survey().records.empty());
+    work_record next{.claim = "d", .sandbox_id = "id", .directory = work.directory};
+    std::vector expected{work};
+    SUBCASE("the next has the same target, and never runs") {
+        put(content / work.directory / "f", "late");
+        next.target = work.target;
+    }
+    SUBCASE("the next has none") {
+        put(content / work.directory / "f", "late");
+    }
+    SUBCASE("only the next writes") {
+        expected.clear();
+    }
+    CHECK(run(job::prepare{next}).ok());
+    CHECK(run(job::forget{next}).ok());
+    if (expected.empty()) put(content / work.directory / "f", "its own");
+    if (survey().records.empty()) mark_and_remove(work.directory);
+    CHECK(survey().records == expected);
+    CHECK(exists(content / work.directory) == !expected.empty());
 }
 
 TEST_CASE_FIXTURE(swept, "removal follows no link, reaches any depth, and takes a session's empty parents too") {

@@ -26,6 +26,10 @@ TEST_CASE("simulation: a write that outlives its process is not put down to the 
     CHECK(simulate({.seed = 2165}).violation.empty());
 }
 
+TEST_CASE("simulation: what a deposed leader's pod writes is promoted") {
+    CHECK(simulate({.seed = 6234}).violation.empty());
+}
+
 TEST_CASE("simulation: a seed replays exactly, and a promise of the user's own ends the transcript") {
     simulation_options options{.seed = 99, .replicas = 2, .with_transcript = true};
     options.check = [](const memory_server& server, const change& /*made*/) {

@@ -37,9 +37,9 @@ inline instant covered_until(const claim_status& status) {
 
 /// Records a change of phase. A pod that crashes again and again is not in use, so that buys it no time.
 inline void stamp_phase(claim_status& status, bool flapped, instant now, const sandbox_settings& limits) {
-    // Every use from here on is written, so the rest of the throttle covers none.
-    const instant last_use = std::min(status.idle_since.value_or(covered_until(status)), next_whole_second(now));
-    const auto idle_since = flapped && status.last_used_at ? std::optional(last_use) : std::nullopt;
+    const auto idle_since = flapped && status.last_used_at
+                                ? std::optional(status.idle_since.value_or(covered_until(status)))
+                                : std::nullopt;
     stamp(status, now, limits);
     status.idle_since = idle_since;
     // Only a claim that has just been handed out is sure to be touched soon.
@@ -59,6 +59,9 @@ inline void keep_stamp_current(claim_status& status, instant now, const sandbox_
         stamp_phase(status, false, now, limits);
     } else if (status.touch_interval_seconds.value_or(0) > detail::touch_interval_seconds(limits)) {
         stamp(status, std::min(now, covered_until(status)), limits);
+    } else if (status.idle_since > next_whole_second(now + limits.idle_timeout / 2) + std::chrono::seconds(5)) {
+        // The margin is for another replica's clock.
+        status.idle_since = next_whole_second(now);
     }
 }
 

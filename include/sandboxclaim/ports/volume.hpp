@@ -81,7 +81,7 @@ struct survey {
 };
 
 /// Marks directories as ownerless from now, takes that mark off, and removes directories that still bear it. One
-/// that has changed since its last promotion began stays, and gets its record back.
+/// that has changed since its last promotion stays, and gets its record back.
 struct tidy {
     std::vector<std::string> mark{};
     std::vector<std::string> unmark{};

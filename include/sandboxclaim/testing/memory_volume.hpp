@@ -50,6 +50,10 @@ struct memory_content {
         volume_reply found = run(job::inspect{work.directory}, now);
         if (found.result == volume_outcome::unsafe_path || (asked.must_exist && !found.ok())) return found;
         directory& place = directories[work.directory];
+        if (!work.is_scratch() && place.promoted && place.promoted->target != work.target) {
+            recovers(place);
+            place.promoted.reset();
+        }
         if (is_behind(work)) directories[work.set_aside_path() + ".earlier"].files = std::exchange(place, {}).files;
         if (work.is_scratch() && found.ok() && place.sandbox_id != work.sandbox_id) {
             const work_record earlier{.claim = work.claim, .sandbox_id = place.sandbox_id};
@@ -57,7 +61,6 @@ struct memory_content {
         }
         place.sandbox_id = work.sandbox_id;
         place.ownerless_since.reset();
-        place.promoted.reset();
         if (work.target.empty()) return {};
         if (place.files.empty() || (asked.in_place && !place.baselines.contains(work.target))) {
             const std::string& head = place.files = targets[work.target].head;
@@ -125,13 +128,7 @@ struct memory_content {
         for (const std::string& path : asked.mark) directories[path].ownerless_since = now;
         for (const std::string& path : asked.unmark) directories[path].ownerless_since.reset();
         for (const std::string& path : asked.remove) {
-            const directory& place = directories[path];
-            if (!place.ownerless_since) continue;
-            if (place.promoted && place.promoted_files != place.files) {
-                records.try_emplace(place.promoted->name(), *place.promoted);
-            } else {
-                directories.erase(path);
-            }
+            if (directories[path].ownerless_since && !recovers(directories[path])) directories.erase(path);
         }
         return {};
     }
@@ -160,6 +157,13 @@ struct memory_content {
     }
 
 private:
+    /// Puts a directory back on record if it has been written since its last promotion.
+    bool recovers(const directory& place) {
+        if (!place.promoted || place.promoted_files == place.files) return false;
+        records.try_emplace(place.promoted->name(), *place.promoted);
+        return true;
+    }
+
     bool is_behind(const work_record& work) {
         const auto has_it = [&](const auto& record) { return record.second.directory == work.directory; };
         if (!is_within(work.directory, sessions_folder) || work.target.empty() || std::ranges::any_of(records, has_it))

@@ -41,7 +41,8 @@ public:
         auto& directories = world_.volume.contents[one.volume].directories;
         const auto mounted = directories.find(path_of(one));
         if (mounted == directories.end()) return;
-        files_.push_back({fmt::format("<{}>", files_.size()), id, world_.clock.now()});
+        files_.push_back(
+            {fmt::format("<{}>", files_.size()), id, world_.clock.now(), one.started_out_of_term && is_retired(one)});
         mounted->second.files += files_.back().name;
         world_.tell("{} writes {} in {}", pod.metadata.name, files_.back().name, mounted->first);
     }
@@ -73,8 +74,8 @@ public:
         for (const file& written : files_) {
             const sandbox& one = sandboxes_[written.sandbox_id];
             if (one.work.target.empty() || is_stored(written, one)) continue;
-            // Written by a pod that a second leader started too late. It is promoted before its directory goes.
-            if (written.at >= one.pod_made_late_at && holds(files_of(one), written)) continue;
+            // A session workspace is not swept here, so such a file is still waiting for that.
+            if (written.late && holds(files_of(one), written) && is_retired(one)) continue;
             world_.violate(fmt::format("{}, which {} wrote, was never promoted", written.name, written.sandbox_id));
         }
     }
@@ -85,13 +86,15 @@ private:
         content_volume volume;
         bool live = false;
         bool handed_out = false;
-        instant pod_made_late_at = never;
+        bool started_out_of_term = false;
     };
 
     struct file {
         std::string name;
         std::string sandbox_id;
         instant at;
+        /// After the last promotion, by a pod that a deposed leader started.
+        bool late = false;
         bool safe = false;
     };
 
@@ -107,8 +110,12 @@ private:
     }
 
     void on_workload(const api_object& made) {
-        sandbox& one = sandboxes_[std::string(value_at(made.metadata.labels, label::sandbox_id))];
-        if (one.handed_out && !one.live) one.pod_made_late_at = std::min(one.pod_made_late_at, world_.clock.now());
+        if (world_.writer.replica.empty() || world_.writer.in_term) return;
+        sandboxes_[std::string(value_at(made.metadata.labels, label::sandbox_id))].started_out_of_term = true;
+    }
+
+    bool is_retired(const sandbox& one) const {
+        return world_.volume.contents[one.volume].directories.at(path_of(one)).promoted.has_value();
     }
 
     /// A mount follows its directory through a rename.
