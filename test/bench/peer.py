@@ -53,10 +53,14 @@ def measure(binary: Path, crds: Path, load: Load, flags: str, rig: Rig) -> Figur
     ready = {f"claim-{number}": threading.Event() for number in range(load.asks)}
 
     def watch() -> None:
-        for event in api.stream(f"{OBJECTS}/sandboxclaims?watch=true"):
-            conditions = event["object"].get("status", {}).get("conditions", [])
-            if any((each["type"], each["status"]) == ("Ready", "True") for each in conditions):
-                ready[event["object"]["metadata"]["name"]].set()
+        # The API server ends a watch that falls behind. The next begins with every claim as it is.
+        while True:
+            for event in api.stream(f"{OBJECTS}/sandboxclaims?watch=true"):
+                if event["type"] == "ERROR":
+                    break
+                conditions = event["object"].get("status", {}).get("conditions", [])
+                if any((each["type"], each["status"]) == ("Ready", "True") for each in conditions):
+                    ready[event["object"]["metadata"]["name"]].set()
 
     def ask(number: int) -> None:
         name = f"claim-{number}"
