@@ -19,9 +19,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
 import chart  # noqa: E402
 import cold  # noqa: E402
+import crowd  # noqa: E402
 import handover  # noqa: E402
 import limits  # noqa: E402
 import peer  # noqa: E402
+import pods  # noqa: E402
 import ratios  # noqa: E402
 import sync  # noqa: E402
 import warm  # noqa: E402
@@ -30,7 +32,8 @@ from kube import CLUSTER, Failure, run  # noqa: E402
 from rig import Figures, Rig, Round, Scenario  # noqa: E402
 
 SCENARIOS = {"steady": warm.STEADY, "burst": warm.BURST, "cold": cold.SCENARIO, "sync": sync.SCENARIO,
-             "handover": handover.SCENARIO, "limits": limits.SCENARIO, "wide": wide.SCENARIO}
+             "handover": handover.SCENARIO, "limits": limits.SCENARIO, "wide": wide.SCENARIO,
+             "crowd": crowd.SCENARIO, "pods": pods.SCENARIO}
 
 
 def positive(text: str) -> int:
@@ -42,8 +45,8 @@ def positive(text: str) -> int:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, required=True, help="an optimised sandboxclaim")
-    parser.add_argument("--scenario", choices=SCENARIOS, action="append", help="repeatable; the default is all")
-    parser.add_argument("--claims", type=positive, default=300, help="for burst, cold, handover and wide")
+    parser.add_argument("--scenario", choices=SCENARIOS, action="append", help="repeatable; by default all but pods")
+    parser.add_argument("--claims", type=positive, default=300, help="for burst, cold, crowd, handover and wide")
     parser.add_argument("--rounds", type=positive, default=5)
     parser.add_argument("--peer", type=Path, help="agent-sandbox's controller, to measure beside the daemon")
     parser.add_argument("--peer-crds", type=Path, help="the folder of its CRDs")
@@ -71,7 +74,7 @@ def measure(arguments: argparse.Namespace, scenario: str, side: str, folder: Pat
     state = folder / "cluster"
     peer_flags = ["--peer", arguments.peer, "--peer-crds", arguments.peer_crds] if arguments.peer else []
     try:
-        run(CLUSTER, "up", state, "control")
+        run(CLUSTER, "up", state, "node" if SCENARIOS[scenario].real_pods else "control")
         figures: Figures = json.loads(run(
             CLUSTER, "exec", state, sys.executable, __file__, "--binary", arguments.binary.resolve(),
             "--scenario", scenario, "--claims", str(arguments.claims), *peer_flags, "--inside", side, folder))
@@ -123,13 +126,14 @@ def main() -> int:
     if arguments.inside:
         side, folder = arguments.inside
         rig = Rig(arguments.binary, arguments.claims, Path(folder))
-        with rig.node():
+        with rig.node(SCENARIOS[arguments.scenario[0]].real_pods):
             print(json.dumps(sides_of(arguments, arguments.scenario[0])[side](rig)))
         return 0
     # Unwinding takes the cluster down.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     compared: list[ratios.Ratio] = []
-    met = [report(arguments, scenario, compared) for scenario in arguments.scenario or SCENARIOS]
+    usual = [name for name, scenario in SCENARIOS.items() if not scenario.real_pods]
+    met = [report(arguments, scenario, compared) for scenario in arguments.scenario or usual]
     if arguments.chart:
         arguments.chart.write_text(chart.draw(compared))
     return 0 if all(met) else 1

@@ -65,7 +65,7 @@ def measure(binary: Path, crds: Path, load: Load, flags: str, rig: Rig) -> Figur
     def ask(number: int) -> None:
         name = f"claim-{number}"
         api.call("POST", f"{OBJECTS}/sandboxclaims", resource("SandboxClaim", name, {"warmPoolRef": {"name": "bench"}}))
-        if not ready[name].wait(600):
+        if not ready[name].wait(120):
             raise Failure(f"the peer never made {name} ready")
 
     def await_pool() -> None:
@@ -83,8 +83,10 @@ def measure(binary: Path, crds: Path, load: Load, flags: str, rig: Rig) -> Figur
     command = [str(binary), f"--kubeconfig={rig.kubeconfig}", *ALWAYS.split(), *flags.split()]
     with (rig.folder / "peer.log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         try:
-            threading.Thread(target=watch, daemon=True).start()
+            # The first request for a new kind starts its cache, and watches are refused until that is ready.
+            api.call("GET", f"{OBJECTS}/sandboxclaims")
             await_pool()
+            threading.Thread(target=watch, daemon=True).start()
             return rig.metered_process(process.pid, work)
         finally:
             process.kill()

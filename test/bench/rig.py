@@ -93,6 +93,8 @@ class Scenario:
     # What the peer is put through, given the number of claims.
     load: Callable[[int], Load] | None = None
     goals: list[Goal] = field(default_factory=list)
+    # Takes root, so it runs only when named.
+    real_pods: bool = False
 
 
 def resource(kind: str, name: str, spec: Json, namespace: str = NAMESPACE) -> Json:
@@ -125,7 +127,11 @@ class Rig:
         self.kubeconfig = self.cluster.write_kubeconfig(folder / "kubeconfig")
 
     @contextmanager
-    def node(self) -> Iterator[None]:
+    def node(self, is_real: bool) -> Iterator[None]:
+        if is_real:
+            time.sleep(NEW_CRD_SECONDS)
+            yield
+            return
         with subprocess.Popen([sys.executable, ROOT / "scripts" / "simulated_node.py"]) as process:
             try:
                 wait_for("the simulated node", lambda: self.cluster.kubectl("get", "nodes", "-o", "name"))

@@ -37,11 +37,16 @@ class Agents:
 def measure(namespaces: int, rig: Rig) -> Figures:
     agents = Agents(rig, namespaces)
     names: dict[int, str] = {}
+    half = Load(rig.claims // 2, min(32, rig.claims // 2))
     with rig.daemon() as daemon:
-        empty_mib = peak_mebibytes(daemon.process.pid)
-        figures = rig.metered_process(daemon.process.pid, lambda: timed(
-            Load(rig.claims, 32), lambda number: names.update({number: agents.acquire(daemon, number)["name"]})))
-    figures["kib"] = 1024 * (figures["peak_mib"] - empty_mib) / rig.claims
+        def fill(first: int) -> Figures:
+            return rig.metered_process(daemon.process.pid, lambda: timed(
+                half, lambda number: names.update({first + number: agents.acquire(daemon, first + number)["name"]})))
+
+        earlier, figures = fill(0), fill(half.asks)
+    # Connections and buffers come with the first half.
+    figures |= {"claims": len(names), "first_cpu_ms": earlier["cpu_ms"],
+                "kib": 1024 * (figures["peak_mib"] - earlier["peak_mib"]) / half.asks}
 
     began = time.perf_counter()
     for path in LISTS:
@@ -57,7 +62,7 @@ def measure(namespaces: int, rig: Rig) -> Figures:
                 "touch": lambda number: agents.call(leader, number, f"{names[number]}/touch"),
                 "release": lambda number: agents.call(leader, number, "release", sessionId=session(number)),
             }
-            few = Load(min(200, rig.claims), 1)
+            few = Load(min(200, len(names)), 1)
             return figures | {name: timed(few, call)["p50_ms"] for name, call in calls.items()}
 
 
@@ -68,8 +73,10 @@ def targets(rounds: list[Round]) -> dict[str, bool]:
 SCENARIO = Scenario({"one runtime": partial(measure, 1), "200 namespaces": partial(measure, 200)}, {
     "claims": ("claims", 0),
     "rate": ("claims a second", 1),
-    "cpu_ms": ("CPU a claim, ms", 1),
-    "kib": ("memory a sandbox, KiB", 1),
+    "first_cpu_ms": ("CPU a claim, first half, ms", 1),
+    "cpu_ms": ("  second half", 1),
+    "peak_mib": ("peak memory, MiB", 1),
+    "kib": ("each further sandbox, KiB", 1),
     "restart_s": ("restart until ready, s", 2),
     "lists_s": ("the same lists by hand, s", 2),
     "restart_mib": ("peak memory at restart, MiB", 1),

@@ -1,5 +1,7 @@
 // Runs a range of seeds of the simulation, and stops at the first that breaks a promise.
 
+#include "scale.hpp"
+
 #include <sandboxclaim/testing/simulation.hpp>
 
 #include <CLI/CLI.hpp>
@@ -47,7 +49,13 @@ int main(int count, char** arguments) try {
     program.add_option("--first", seeds.first);
     program.add_option("--count", seeds.count);
     program.add_flag("--transcript", options.with_transcript);
+    int claims = 0;
+    program.add_option("--claims", claims)->check(CLI::Range(10, 1'000'000));
     CLI11_PARSE(program, count, arguments);
+    if (claims > 0) {
+        sandboxclaim::soak::measure_scale(claims);
+        return 0;
+    }
     return sandboxclaim::soak::run_seeds(seeds, options);
 } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
