@@ -22,6 +22,7 @@ exchange::exchange(channel& api, http_request request, result_handler on_result,
     : api_(api), request_(std::move(request)), on_result_(std::move(on_result)), on_stream_(std::move(on_stream)) {}
 
 void exchange::start() {
+    started_ = api_.loop.now();
     fail_after(api_.limits.connect_timeout, "no credentials in time");
     api_.credentials.get([this, self = shared_from_this()](const credential_source::shared& current) {
         if (ended_) return;
@@ -109,10 +110,17 @@ void exchange::on_broken(const std::string& cause) {
     }
 }
 
+/// A new connection may reach another API server, so a watch leaves one that has refused it, and any after a while.
+bool exchange::may_keep(int status) const {
+    constexpr auto turn = std::chrono::minutes(5);
+    const auto turn_at = [&](instant time) { return time.time_since_epoch() / turn; };
+    return !on_stream_ || (status == 200 && turn_at(started_) == turn_at(api_.loop.now()));
+}
+
 void exchange::succeed() {
     const http::head& head = reader_->message_head();
     if (head.status == 401) api_.credentials.refused(credentials_);
-    if (head.keep_alive && reader_->take_unparsed().empty()) {
+    if (head.keep_alive && may_keep(head.status) && reader_->take_unparsed().empty()) {
         api_.connections.keep_idle(std::exchange(stream_, nullptr), credentials_->tls, use());
     }
     cancel();

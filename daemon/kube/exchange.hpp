@@ -74,6 +74,7 @@ private:
     void receive();
     void on_data(std::string_view data, const std::string& failure);
     void on_broken(const std::string& cause);
+    bool may_keep(int status) const;
     void succeed();
     void fail(const std::string& cause);
     void fail_after(duration timeout, const char* cause);
@@ -86,6 +87,7 @@ private:
     connector::connection stream_;
     std::unique_ptr<http::reader> reader_;
     subscription deadline_;
+    instant started_;
     bool reused_ = false;
     bool sent_ = false;
     bool ended_ = false;

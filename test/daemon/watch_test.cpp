@@ -64,7 +64,10 @@ TEST_CASE_FIXTURE(watched_cluster, "a watch that ends in good order leaves its c
     CHECK(reply_to(ends).result == outcome::ok);
     CHECK(answer(get_pod()).result == outcome::ok);
     CHECK(last.from != first);
-    CHECK(open_watch() == first);
+    request_watch();
+    CHECK(last.from == first);
+    first->respond(503, "{}");
+    first->await_close();
 }
 
 TEST_CASE_FIXTURE(watched_cluster, "an event that cannot be read asks for a new list") {
