@@ -80,9 +80,14 @@ private:
 
     /// What this sandbox writes is not for the target that an earlier one in its directory had.
     void part_from_earlier_target(const work_record& work) const {
-        const auto earlier = find_retired_record(content_, identity_of(work));
+        auto earlier = find_retired_record(content_, identity_of(work));
         if (!earlier || earlier->target == work.target) return;
-        if (has_late_writes(content_, *earlier, rules_)) store_work_record(content_, *earlier);
+        if (has_late_writes(content_, *earlier, rules_)) {
+            const volume_reply reply = reply_of([&] { return promote(*earlier, {.unasked = true}); });
+            earlier->error = reply.message;
+            earlier->unproven = true;
+            if (!reply.ok()) store_work_record(content_, *earlier);
+        }
         remove_retired_record(content_, identity_of(work));
     }
 

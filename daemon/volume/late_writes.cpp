@@ -19,7 +19,9 @@ std::optional<directory> find_baselines_of(const directory& content, const std::
 void retire_work_record(const directory& content, const work_record& work) {
     const auto records = layout::find(content, layout::records);
     const auto folder = find_baselines_of(content, identity_of(work));
-    if (records && folder && records->status_of(work.name())) records->move_child(work.name(), *folder, retired_file);
+    if (!records || !records->status_of(work.name())) return;
+    folder&& work.is_private() ? records->move_child(work.name(), *folder, retired_file)
+                               : records->remove_child(work.name());
 }
 
 void remove_retired_record(const directory& content, const std::string& identity) {

@@ -88,7 +88,7 @@ bool workshop::is_behind(const directory& workspace) const {
 
 bool workshop::has_unstored(const directory& workspace) const {
     const baseline known = baseline_at(store_.head());
-    const tree_summary tree = hash_tree(workspace, rules_, earlier(true));
+    const tree_summary tree = hash_tree(workspace, rules_, earlier(false));
     return tree.entries > 0 && tree.digest != known.base_digest && tree.digest != known.last_digest;
 }
 

@@ -92,29 +92,32 @@ TEST_CASE_FIXTURE(swept, "a directory that is as it was promoted goes, whatever 
     CHECK(directories() == "");
 }
 
-TEST_CASE_FIXTURE(swept, "in a session workspace, late writes go to the earlier target and a later sandbox's do not") {
+TEST_CASE_FIXTURE(swept, "in a shared directory, only the sandbox's own late writes go to its target") {
     work_record work = work_of("c");
     work.directory = "sessions/r/s/code/default";
-    CHECK(run(job::prepare{work}).ok());
-    CHECK(run(job::promote{work, job::occasion::last}).ok());
-    work_record next{.claim = "d", .sandbox_id = "id", .directory = work.directory};
-    std::vector expected{work};
+    work_record next{.claim = "d", .sandbox_id = "id"};
+    std::string stored = "late";
+    SUBCASE("the next has no target") {}
     SUBCASE("the next has the same target, and never runs") {
-        put(content / work.directory / "f", "late");
         next.target = work.target;
     }
-    SUBCASE("the next has none") {
-        put(content / work.directory / "f", "late");
+    SUBCASE("others write to a configured role's directory") {
+        work.directory = "drafts/one";
+        stored = "work";
     }
-    SUBCASE("only the next writes") {
-        expected.clear();
-    }
+    next.directory = work.directory;
+    const auto file = content / work.directory / "f";
+    CHECK(run(job::prepare{work}).ok());
+    put(file, "work");
+    CHECK(run(job::promote{work, job::occasion::last}).ok());
+    put(file, "late");
+
     CHECK(run(job::prepare{next}).ok());
+    if (next.target.empty()) put(file, "the next one's");
     CHECK(run(job::forget{next}).ok());
-    if (expected.empty()) put(content / work.directory / "f", "its own");
-    if (survey().records.empty()) mark_and_remove(work.directory);
-    CHECK(survey().records == expected);
-    CHECK(exists(content / work.directory) == !expected.empty());
+    if (work.is_private()) mark_and_remove(work.directory);
+    for (const work_record& kept : survey().records) CHECK(run(job::promote{kept, job::occasion::last}).ok());
+    CHECK(read_file(version(head()) / "f") == stored);
 }
 
 TEST_CASE_FIXTURE(swept, "removal follows no link, reaches any depth, and takes a session's empty parents too") {

@@ -34,9 +34,9 @@ TEST_CASE("a packed object comes back whole") {
     CHECK(through_packing<k8s::deployment>(resource::deployment, "spec: {replicas: 1}")->spec_hash != 0);
     through_packing<k8s::pod>(resource::pod, "status: {containerStatuses: [{state: {terminated: {exitCode: -1}}}]}");
     through_packing<k8s::service>(resource::service, "spec: {type: '', ports: [{targetPort: http}, {targetPort: 80}]}");
-    through_packing<k8s::network_policy>(
-        resource::network_policy,
-        "spec: {egress: [{to: [{podSelector: {}}, {ipBlock: {cidr: 10.0.0.0/8, except: [10.1.0.0/16]}}]}, {}]}");
+    through_packing<k8s::network_policy>(resource::network_policy,
+                                         "spec: {egress: [{to: [{podSelector: {}}, {ipBlock: {cidr: 10.0.0.0/8, "
+                                         "except: [[[[[[[[[[[[a]]]]]]]]]]]]}}]}, {}]}");
 }
 
 }  // namespace

@@ -132,9 +132,10 @@ struct unpacker {
     void read(instant& into) { into = instant(next<duration>()); }
 
     void read(json::value& into) {
+        const auto text = next<std::string>();
         json::parse_options as_deep_as_it_came;
-        as_deep_as_it_came.max_depth = bytes.size();
-        into = json::parse(next<std::string>(), {}, as_deep_as_it_came);
+        as_deep_as_it_came.max_depth = text.size();
+        into = json::parse(text, {}, as_deep_as_it_came);
     }
 
     void read(number_or_name& into) {

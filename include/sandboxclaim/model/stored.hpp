@@ -45,6 +45,8 @@ struct work_record {
     /// Unlike a version's, this name has a dot.
     std::string name() const { return claim + "." + sandbox_id; }
     bool is_scratch() const { return directory == fmt::format("{}/{}", scratch_folder, claim); }
+    /// A configured role's directory is not, so what others write there later is not this work.
+    bool is_private() const { return is_scratch() || directory.starts_with(fmt::format("{}/", sessions_folder)); }
     /// Where a scratch directory goes when a later claim takes its name.
     std::string set_aside_path() const { return fmt::format("{}/{}", set_aside_folder, name()); }
 };

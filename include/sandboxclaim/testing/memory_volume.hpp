@@ -51,7 +51,7 @@ struct memory_content {
         if (found.result == volume_outcome::unsafe_path || (asked.must_exist && !found.ok())) return found;
         directory& place = directories[work.directory];
         if (!work.is_scratch() && place.promoted && place.promoted->target != work.target) {
-            recovers(place);
+            if (has_late_writes(place)) run(job::promote{*place.promoted, job::occasion::forced}, now);
             place.promoted.reset();
         }
         if (is_behind(work)) directories[work.set_aside_path() + ".earlier"].files = std::exchange(place, {}).files;
@@ -128,7 +128,13 @@ struct memory_content {
         for (const std::string& path : asked.mark) directories[path].ownerless_since = now;
         for (const std::string& path : asked.unmark) directories[path].ownerless_since.reset();
         for (const std::string& path : asked.remove) {
-            if (directories[path].ownerless_since && !recovers(directories[path])) directories.erase(path);
+            const directory& place = directories[path];
+            if (!place.ownerless_since) continue;
+            if (place.promoted && has_late_writes(place)) {
+                records.try_emplace(place.promoted->name(), *place.promoted);
+            } else {
+                directories.erase(path);
+            }
         }
         return {};
     }
@@ -157,11 +163,8 @@ struct memory_content {
     }
 
 private:
-    /// Puts a directory back on record if it has been written since its last promotion.
-    bool recovers(const directory& place) {
-        if (!place.promoted || place.promoted_files == place.files) return false;
-        records.try_emplace(place.promoted->name(), *place.promoted);
-        return true;
+    static bool has_late_writes(const directory& place) {
+        return place.promoted && place.promoted->is_private() && place.promoted_files != place.files;
     }
 
     bool is_behind(const work_record& work) {

@@ -74,7 +74,7 @@ public:
         for (const file& written : files_) {
             const sandbox& one = sandboxes_[written.sandbox_id];
             if (one.work.target.empty() || is_stored(written, one)) continue;
-            // A session workspace is not swept here, so such a file is still waiting for that.
+            // Only scratch is swept here. In any other directory such a file waits for the next claim.
             if (written.late && holds(files_of(one), written) && is_retired(one)) continue;
             world_.violate(fmt::format("{}, which {} wrote, was never promoted", written.name, written.sandbox_id));
         }
