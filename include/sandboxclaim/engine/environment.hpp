@@ -75,13 +75,13 @@ public:
         });
     }
 
-    /// Sends a request, and sends it again whenever the server asks for that, up to ten times.
+    /// Sends a request, and sends it again whenever the server asks for that or denies it, up to ten times.
     void send(cluster_request request, cluster_port::reply_handler on_reply, int retries_left = 10) {
         cluster_request copy = request;
         cluster().send(std::move(copy), guarded([this, request = std::move(request), on_reply = std::move(on_reply),
                                                  retries_left](const cluster_reply& reply) {
                            const bool deposed = request.not_after != never && !install_.leads;
-                           if (reply.result != outcome::throttled || retries_left == 0 || deposed) {
+                           if (!is_worth_repeating(reply) || retries_left == 0 || deposed) {
                                on_reply(reply);
                            } else {
                                retry(request, reply, on_reply, retries_left - 1);
@@ -90,12 +90,19 @@ public:
     }
 
 private:
+    /// An API server that has just started denies every right, until it has read the roles.
+    static bool is_worth_repeating(const cluster_reply& reply) {
+        return reply.result == outcome::throttled ||
+               (reply.result == outcome::rejected && reply.message.find("forbidden: User ") != std::string::npos);
+    }
+
     void retry(const cluster_request& request, const cluster_reply& throttled,
                const cluster_port::reply_handler& on_reply, int retries_left) {
         using namespace std::chrono_literals;
         const std::uint64_t id = ++last_timer_;
         if (request.not_after != never) leaders_retries_[id] = [on_reply, throttled] { on_reply(throttled); };
-        after(std::clamp<duration>(throttled.retry_after, 100ms, 60s), [=, this] {
+        const duration wait = throttled.result == outcome::throttled ? throttled.retry_after : 300ms;
+        after(std::clamp<duration>(wait, 100ms, 60s), [=, this] {
             if (request.not_after == never || leaders_retries_.erase(id) > 0) send(request, on_reply, retries_left);
         });
     }
