@@ -71,10 +71,9 @@ class Stage:
         path = f"/v1/sandboxes/{route}"
         if self.pods_reach_daemon:
             header = f"Authorization: Bearer $(cat {TOKEN_FOLDER}/token)"
-            answer = self.request(agent, http_script(self.daemon.address, "POST", path, json.dumps(body), header))
-            if not answer:
-                raise Failure(f"pod {agent} got no answer from the daemon")
-            return answer
+            request = http_script(self.daemon.address, "POST", path, json.dumps(body), header)
+            # Each call is safe to repeat, and an agent repeats one that gets no answer.
+            return wait_for(f"the daemon to answer pod {agent}'s {route}", lambda: self.request(agent, request), 30)
         token = (self.cluster.shell(self.namespace, agent, f"cat {TOKEN_FOLDER}/token") if self.real_pods
                  else self.cluster.token(self.namespace, f"{agent}-facade"))
         reply = Http(self.daemon.url, token).request("POST", path, body)

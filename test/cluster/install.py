@@ -6,10 +6,11 @@ from kube import CHART, SYSTEM_NAMESPACE, Daemon, free_port, run
 
 DAEMON_USER = f"system:serviceaccount:{SYSTEM_NAMESPACE}:sandboxclaim"
 UNKNOWN_TOKEN = "a-token-that-nobody-issued"
+DENIAL = "a request that the chart's role forbids"
 LOG_FAULTS = {
     "a sanitizer report": r"\w+Sanitizer|runtime error:",
     "a token": rf"eyJ[\w-]{{16}}|{UNKNOWN_TOKEN}",
-    "a request that the chart's role forbids": r"cannot \w+ resource",
+    DENIAL: r"cannot \w+ resource",
 }
 
 
@@ -29,10 +30,11 @@ def write_certificate(folder, address):
     return certificate, key
 
 
-def assert_clean(log):
+def assert_clean(log, tolerated=()):
     for fault, pattern in LOG_FAULTS.items():
         found = re.search(pattern, log)
-        assert not found, f"the daemon's log holds {fault}:\n{log[max(0, found.start() - 300):found.end() + 3000]}"
+        assert not found or fault in tolerated, \
+            f"the daemon's log holds {fault}:\n{log[max(0, found.start() - 300):found.end() + 3000]}"
 
 
 class RestartableDaemon:
@@ -44,6 +46,7 @@ class RestartableDaemon:
         self._flags = flags
         self._running = None
         self.log = log
+        self.tolerated = []
         self.url = f"http://127.0.0.1:{self._port}"
 
     def start(self, *flags):
@@ -54,7 +57,7 @@ class RestartableDaemon:
         if self._running:
             running, self._running = self._running, None
             status = running.stop()
-            assert_clean(self.log.read_text())
+            assert_clean(self.log.read_text(), self.tolerated)
             assert status == 0, self.log.read_text()[-3000:]
 
     def restart_adding(self, *flags):

@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import ExitStack, closing, suppress
 
 import pytest
-from install import RestartableDaemon, usual_flags
+from install import DENIAL, RestartableDaemon, usual_flags
 from kube import CLUSTER, SYSTEM_NAMESPACE, Failure, run, wait_for
 from objects import manifest, name_of, path_of, phase_of, uid_of
 from project import Project, files_in
@@ -171,6 +171,9 @@ def force_410(replicas):
 
 def test_no_ceiling_is_passed_no_claim_doubled_no_file_lost_and_nothing_left(cluster, cluster_state, export, pair):
     replicas, credentials = pair
+    for replica in replicas:
+        # A restarted API server denies everything until it has read the roles.
+        replica.tolerated.append(DENIAL)
     troubles = [
         *[lambda: stop_the_leader(replicas, RestartableDaemon.stop),
           lambda: stop_the_leader(replicas, RestartableDaemon.crash)] * 2,
@@ -210,6 +213,9 @@ def test_fifty_acquires_over_two_replicas_get_five_sandboxes(cluster, pair):
                        for number in range(50)]
             eventually("five to bind and the rest to queue",
                        lambda: Counter(map(phase_of, tenant.claims())) == {"Bound": 5, "Queued": 45})
+            for replica in replicas:
+                # Connections are taken in turn, and one that has not been taken yet would be reset.
+                Agent(replica.url, token, "agent").release("nobody")
             for replica in replicas:
                 replica.restart()
             assert Counter(each.getresponse().status for each in waiting).keys() <= {200, 503}
