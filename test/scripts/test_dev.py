@@ -46,4 +46,5 @@ def test_misuse_is_named(arguments, complaint):
 @pytest.mark.parametrize("bug", BUGS, ids=lambda bug: bug.name)
 def test_each_planted_bug_still_fits_the_library(bug):
     library = ROOT / "include" / "sandboxclaim"
-    assert bug.planted_in(library) != (library / bug.header).read_text()
+    for edit in bug.edits():
+        assert edit.planted_in(library) != (library / edit.header).read_text()

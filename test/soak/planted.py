@@ -1,4 +1,4 @@
-"""Bugs that controllers really have, each as one edit of the library."""
+"""Bugs that controllers really have, each as an edit of the library."""
 
 from __future__ import annotations
 
@@ -12,6 +12,11 @@ class Bug:
     header: str
     right: str
     wrong: str
+    # A second guard, which would hide the loss of the first.
+    also: Bug | None = None
+
+    def edits(self) -> list[Bug]:
+        return [self, *(self.also.edits() if self.also else [])]
 
     def planted_in(self, library: Path) -> str:
         text = (library / self.header).read_text()
@@ -30,6 +35,10 @@ BUGS = [
     Bug("the newest waiter goes first", "engine/admission.hpp",
         "{meta.creation_timestamp.value_or(instant()),", "{instant(never - *meta.creation_timestamp),"),
     Bug("a new leader trusts its cache", "engine/leadership.hpp", "watches_.list_ledger();", ""),
+    Bug("a used spare goes back to its pool", "engine/spare_index.hpp",
+        "if (claim && one.taken_by.empty()) one.taken_by = claim->metadata.uid;",
+        "one.taken_by = claim ? claim->metadata.uid : std::string();",
+        Bug("", "machine/ending.hpp", "return holds ? remove_spare(seen_.objects, true) : plan{};", "return {};")),
     Bug("a leader outstays its Lease", "machine/election.hpp",
         "leads_until_ = sent_at_ + lease_renew_deadline;", "leads_until_ = sent_at_ + 6 * lease_renew_deadline;"),
     Bug("a touch is answered from the cache", "machine/dialogue.hpp",

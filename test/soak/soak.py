@@ -53,9 +53,10 @@ def soak(program: Path, first: int, seeds: int) -> bool:
 
 def build_with(bug: Bug, build: Path, folder: Path) -> Path:
     """Repeats the build's own two commands, with the edited header ahead of the real one."""
-    header = folder / "sandboxclaim" / bug.header
-    header.parent.mkdir(parents=True)
-    header.write_text(bug.planted_in(LIBRARY))
+    for edit in bug.edits():
+        header = folder / "sandboxclaim" / edit.header
+        header.parent.mkdir(parents=True, exist_ok=True)
+        header.write_text(edit.planted_in(LIBRARY))
     commands = subprocess.check_output(["ninja", "-t", "commands", "soak"], cwd=build, text=True).splitlines()
     compile_, link = (shlex.split(line) for line in commands[-2:])
     usual_object = compile_[compile_.index("-o") + 1]
