@@ -109,7 +109,8 @@ prepare_node() {
   shield_host
   mount_own_cgroups
   mount --make-rshared /
-  ip link add cni0 up type bridge
+  # A bridge with no address of its own borrows a pod's. When that pod goes, the others lose the host for a minute.
+  ip link add cni0 address 02:00:0a:f4:00:01 up type bridge
   ip address add "$host_ip/${pod_cidr#*/}" dev cni0
   ip route add "$service_cidr" dev cni0
   echo 1 >/proc/sys/net/ipv4/ip_forward

@@ -28,6 +28,10 @@ def kubectl(state, *arguments):
     return run(CLUSTER, "exec", state, "kubectl", *arguments)
 
 
+def hardware_address_of_gateway(state):
+    return run(CLUSTER, "exec", state, "ip", "-brief", "link", "show", "cni0").split()[2]
+
+
 def processes_in(pid_namespace):
     def namespace_of(process):
         try:
@@ -55,8 +59,10 @@ def test_two_nodes_run_side_by_side_and_leave_nothing(new_state):
     first, second = new_state(), new_state()
     for state in first, second:
         run(CLUSTER, "up", state, "node")
+        gateway = hardware_address_of_gateway(state)
         kubectl(state, "run", "pod", "--image", BUSYBOX, "--", "sleep", "9999")
         kubectl(state, "wait", "pod/pod", "--for", "condition=Ready", "--timeout", "2m")
+        assert hardware_address_of_gateway(state) == gateway, "pods remember it, so it must not follow them"
     for state in first, second:
         assert kubectl(state, "exec", "pod", "--", "echo", "alive") == "alive\n"
         remains = footprint(state)
