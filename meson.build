@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=3', 'unity=on', 'unity_size=100'],
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3', 'unity=on', 'unity_size=100'],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -21,8 +21,15 @@ install_subdir('include/sandboxclaim', install_dir: get_option('includedir'))
 
 if get_option('daemon')
   subdir('daemon')
+  # A sanitizer brings its own malloc.
+  allocator = get_option('b_sanitize') == 'none' ? cpp.find_library('mimalloc') : []
   # Declared here so that the binary lands at the top of the build directory.
-  daemon = executable('sandboxclaim', 'daemon/main.cpp', dependencies: daemon_dep, install: true)
+  daemon = executable(
+    'sandboxclaim',
+    'daemon/main.cpp',
+    dependencies: [daemon_dep, allocator],
+    install: true,
+  )
 endif
 
 if get_option('tests')

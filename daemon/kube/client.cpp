@@ -30,7 +30,7 @@ client::client(net::event_loop& loop, const cluster_access& access, log_sink log
            {loop, access}},
       path_prefix_(access.path_prefix) {}
 
-void client::send(cluster_request request, reply_handler on_reply) {
+void client::send(const cluster_request& request, reply_handler on_reply) {
     if (auto problem = naming_problem(request)) {
         const outcome result = request.action == verb::get ? outcome::not_found : outcome::rejected;
         api_.loop.post([on_reply = std::move(on_reply), result, message = std::move(*problem)] {

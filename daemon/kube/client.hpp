@@ -14,7 +14,7 @@ public:
     /// Throws `config_error` if the credentials cannot be loaded.
     client(net::event_loop& loop, const cluster_access& access, log_sink log, const client_limits& limits = {});
 
-    void send(cluster_request request, reply_handler on_reply) override;
+    void send(const cluster_request& request, reply_handler on_reply) override;
     subscription watch(watch_request request, event_handler on_event, reply_handler on_end) override;
 
 private:

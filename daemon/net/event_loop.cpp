@@ -38,10 +38,17 @@ instant event_loop::now() const {
 }
 
 subscription event_loop::call_at(instant when, std::function<void()> callback) {
+    // A timer that is due would still cost two trips through the kernel.
+    if (when <= now()) {
+        auto wanted = std::make_shared<bool>();
+        asio::post(*context_, [alive = std::weak_ptr(wanted), callback = std::move(callback)] {
+            if (!alive.expired()) callback();
+        });
+        return wanted;
+    }
     // The system clock counts nanoseconds, so it spans fewer years than an instant.
     constexpr auto latest = std::chrono::floor<duration>(std::chrono::system_clock::time_point::max());
-    return wait_for(std::make_shared<asio::system_timer>(*context_, std::clamp(when, instant{}, latest)),
-                    std::move(callback));
+    return wait_for(std::make_shared<asio::system_timer>(*context_, std::min(when, latest)), std::move(callback));
 }
 
 subscription event_loop::call_after(duration delay, std::function<void()> callback) {

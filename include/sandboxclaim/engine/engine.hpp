@@ -3,6 +3,7 @@
 #include <sandboxclaim/engine/identity.hpp>
 #include <sandboxclaim/engine/leadership.hpp>
 #include <sandboxclaim/engine/sandbox_api.hpp>
+#include <sandboxclaim/engine/seal.hpp>
 
 #include <string>
 #include <utility>
@@ -70,6 +71,7 @@ private:
 
     void on_claim(const sandbox_claim* before, const sandbox_claim* after) {
         slots_.on_change(before, after);
+        if (after && !after->status.phase && is_sealed(world_, *after)) store_.mark(after->metadata.uid);
         if (after && (!before || after->ever_bound() != before->ever_bound())) world_.note_hand_over();
         if (!before || after || !before->spec.shared_mount() || leads()) return;
         store_.mark(ended_record_key(before->runtime_key(), before->spec.session_id, before->spec.handle).name);

@@ -46,6 +46,7 @@ public:
         for (auto& [id, give_up] : std::exchange(leaders_retries_, {})) after({}, std::move(give_up));
     }
 
+    void set_lease_uid(std::string uid) { install_.lease_uid = std::move(uid); }
     void note_hand_over() { install_.last_hand_over = now(); }
     void note_outage_ended() { install_.outage_ended_at = now(); }
     cluster_port& cluster() const { return ports_.cluster; }
@@ -77,14 +78,14 @@ public:
 
     /// Sends a request, and sends it again whenever the server asks for that or denies it, up to ten times.
     void send(cluster_request request, cluster_port::reply_handler on_reply, int retries_left = 10) {
-        cluster_request copy = request;
-        cluster().send(std::move(copy), guarded([this, request = std::move(request), on_reply = std::move(on_reply),
-                                                 retries_left](const cluster_reply& reply) {
-                           const bool deposed = request.not_after != never && !install_.leads;
+        const auto kept = std::make_shared<const cluster_request>(std::move(request));
+        cluster().send(*kept,
+                       guarded([this, kept, on_reply = std::move(on_reply), retries_left](const cluster_reply& reply) {
+                           const bool deposed = kept->not_after != never && !install_.leads;
                            if (!is_worth_repeating(reply) || retries_left == 0 || deposed) {
                                on_reply(reply);
                            } else {
-                               retry(request, reply, on_reply, retries_left - 1);
+                               retry(*kept, reply, on_reply, retries_left - 1);
                            }
                        }));
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandboxclaim/engine/confirmer.hpp>
+#include <sandboxclaim/engine/seal.hpp>
 #include <sandboxclaim/machine/plan.hpp>
 
 #include <chrono>
@@ -29,6 +30,7 @@ public:
     void perform(action next, lane_id lane, instant not_after, const handler& on_reply) {
         if (auto* request = std::get_if<cluster_request>(&next)) {
             request->not_after = not_after;
+            if (request->action == verb::create) seal(world_, *request);
             send(std::move(*request), on_reply);
         } else if (const auto* read = std::get_if<confirm>(&next)) {
             confirmer_.read(lane, read->key, [on_reply](const cluster_reply& reply) { on_reply({reply}); });
@@ -41,7 +43,14 @@ public:
 
 private:
     void send(cluster_request request, const handler& on_reply) {
-        gateway::handler then = [this, key = request.key, on_reply](const cluster_reply& reply) {
+        // What we wrote comes back through the store, and a sandbox's objects are large.
+        const bool echoes = request.action != verb::get && request.action != verb::list &&
+                            request.key.type != resource::claim && request.key.type != resource::lease;
+        gateway::handler then = [this, key = request.key, echoes, on_reply](const cluster_reply& reply) {
+            if (echoes && reply.result == outcome::ok) {
+                on_reply({{outcome::ok}, {}, false, world_.now()});
+                return;
+            }
             const bool routine = reply.result == outcome::conflict || reply.result == outcome::already_exists ||
                                  reply.result == outcome::not_found;
             if (reply.result != outcome::ok) {

@@ -46,6 +46,7 @@ public:
     }
 
     void on_change(const object_key& key, const api_object* before, const api_object* after) {
+        if (elector_ && key == elector_->machine().key()) world_.set_lease_uid(after ? after->metadata.uid : "");
         if (!term_) return;
         if (key.type == resource::claim)
             term_->claims.on_change(key, as<sandbox_claim>(before), as<sandbox_claim>(after));

@@ -188,7 +188,9 @@ private:
     /// Starts the next action, or all that go together.
     void go_on(task_id id, const std::shared_ptr<progress>& running) {
         const std::size_t first = running->started;
-        running->started = std::max(first + 1, running->chosen.together);
+        const plan& chosen = running->chosen;
+        const bool paired = chosen.ends_in_pair && first + 2 == chosen.actions.size();
+        running->started = std::max(first + (paired ? 2 : 1), chosen.together);
         for (std::size_t index = first; index < running->started; ++index) perform(id, running, index);
     }
 

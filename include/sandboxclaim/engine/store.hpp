@@ -80,8 +80,8 @@ public:
         for (const entry& one : objects_) visit(one.first, *peek(one));
     }
 
-    /// What no object says: the UID of a claim that we created, or the name of a record that should have come. Only
-    /// the latest marks are kept, so a lack of one must cost no more than a read.
+    /// What no object says: the UID of a claim that a daemon created, or the name of a record that should have come.
+    /// Only the latest marks are kept, so a lack of one must cost no more than a read.
     void mark(const std::string& name) { marks_.put(name, true, never, {}); }
     bool is_marked(const std::string& name) const { return marks_.find(name, {}) != nullptr; }
 

@@ -18,6 +18,7 @@ struct construction {
     std::vector<action> actions{};
     /// How many at the start may go at once.
     std::size_t together{};
+    bool ends_in_pair{};
     /// Set when the actions concern an object that all claims of the namespace share.
     std::string lock{};
     /// Why the pod cannot be started yet.
@@ -77,6 +78,7 @@ public:
         build_service();
         if (!work_.waiting) work_.together = work_.actions.size();
         build_workload();
+        pair_service_with_workload();
         if (claim_.warm() && !claim_.ever_bound() && !claim_.spec.target_path.empty() && !seen_.seeded) seed_in_place();
         return std::move(work_);
     }
@@ -90,6 +92,19 @@ private:
         if (seen_.adoption_waits && spare_owner(found) && is_managed(found)) return true;
         return contains_all(found.metadata.labels, metadata_.labels) &&
                found.metadata.owner_references == metadata_.owner_references;
+    }
+
+    /// The API server hands out Service addresses one at a time, so a new pod starts while its Service waits for one.
+    void pair_service_with_workload() {
+        if (work_.together == 0 || work_.together == work_.actions.size()) return;
+        const auto is_create = [](const action& one) {
+            const auto* request = std::get_if<cluster_request>(&one);
+            return request && request->action == verb::create;
+        };
+        if (seen_.objects.service || !is_create(work_.actions.back())) return;
+        const auto service = work_.actions.begin() + static_cast<std::ptrdiff_t>(--work_.together);
+        std::rotate(service, service + 1, work_.actions.end());
+        work_.ends_in_pair = true;
     }
 
     void write_shared(cluster_request request) {

@@ -50,7 +50,7 @@ struct claim_observation : runtime_context {
     /// Policies of the namespace, other than ours, that might select the sandbox.
     std::vector<const k8s::network_policy*> other_policies{};
 
-    /// What `proof` was read from, unless we created the claim ourselves.
+    /// What `proof` was read from, unless a daemon is known to have created the claim.
     std::vector<object_key> proof_basis{};
     /// The claim has a slot, though its phase may not show that yet.
     bool admitted{};

@@ -49,6 +49,8 @@ struct plan {
     std::vector<action> actions{};
     /// That many at the start do not depend on each other, and go at once.
     std::size_t together{};
+    /// So do the last two.
+    bool ends_in_pair{};
     /// Published once every action has succeeded.
     std::vector<notice> notices{};
     /// Sent once every action has succeeded, and ends the call.

@@ -228,6 +228,7 @@ private:
 
     void append(plan& next, construction work) const {
         if (work.together > 0 && !claim_.warm()) next.together = next.actions.size() + work.together;
+        next.ends_in_pair = work.ends_in_pair;
         std::ranges::move(work.actions, std::back_inserter(next.actions));
         next.lock = std::move(work.lock);
     }

@@ -39,6 +39,7 @@ inline result<plan> keep_spare(const claim_observation& seen, instant now) {
     construction work = build_sandbox(seen, *wanted, now);
     return plan{.actions = std::move(work.actions),
                 .together = work.together,
+                .ends_in_pair = work.ends_in_pair,
                 .wake_at = work.wake_at,
                 .lock = std::move(work.lock)};
 }

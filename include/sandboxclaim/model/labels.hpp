@@ -28,6 +28,8 @@ inline constexpr const char* template_hash = "omnia.altairalabs.ai/sandbox-templ
 inline constexpr const char* generation = "omnia.altairalabs.ai/sandbox-generation";
 /// On what was made as a spare: its sandbox id, and the revision of its class.
 inline constexpr const char* spare = "omnia.altairalabs.ai/sandbox-spare";
+/// On a claim: shows the leader that another replica created it.
+inline constexpr const char* seal = "omnia.altairalabs.ai/sandbox-seal";
 }  // namespace annotation
 
 inline constexpr const char* manager_name = "sandboxclaim";

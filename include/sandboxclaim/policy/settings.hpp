@@ -45,7 +45,7 @@ struct settings {
     /// Once this many calls are open, only a runtime that has few gets more.
     std::size_t max_calls = 8000;
     /// How many claims and objects of theirs the store holds ready for use. It packs the rest.
-    std::size_t unpacked_objects = 128;
+    std::size_t unpacked_objects = 256;
 
     bool watches(const std::string& namespace_) const {
         return watch_namespaces.empty() || std::ranges::count(watch_namespaces, namespace_) > 0;
@@ -67,6 +67,8 @@ struct installation {
     /// Who the API server takes us for.
     std::string user{};
     bool leads{};
+    /// Random, and known only to those who may read the daemon's own Lease.
+    std::string lease_uid{};
     /// When the cluster was last reached again after a while without.
     instant outage_ended_at{};
     /// When a claim was last seen to be created, or first bound.

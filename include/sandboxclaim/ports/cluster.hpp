@@ -79,7 +79,7 @@ public:
     virtual ~cluster_port() = default;
 
     /// Sends the request once and answers once, in bounded time. Retries are the caller's decision.
-    virtual void send(cluster_request request, reply_handler on_reply) = 0;
+    virtual void send(const cluster_request& request, reply_handler on_reply) = 0;
 
     /// `on_end` runs once, last; its outcome is `ok` when the server ended the stream in good order.
     [[nodiscard]] virtual subscription watch(watch_request request, event_handler on_event, reply_handler on_end) = 0;

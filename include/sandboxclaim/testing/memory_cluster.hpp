@@ -46,22 +46,21 @@ public:
     std::string sender;
     std::string arriving_from;
 
-    void send(cluster_request request, reply_handler on_reply) override {
+    void send(const cluster_request& request, reply_handler on_reply) override {
         if (!reachable || clock_.now() >= request.not_after) {
             const cluster_reply unsent{
                 outcome::unavailable, {}, reachable ? "it is too late to send" : "no connection"};
             clock_.post(request_latency, [unsent, on_reply = std::move(on_reply)] { on_reply(unsent); });
             return;
         }
-        clock_.post(request_latency,
-                    [this, from = sender, request = std::move(request), on_reply = std::move(on_reply)] {
-                        arriving_from = from;
-                        const std::optional<fault> trouble = intercept ? intercept(request) : std::nullopt;
-                        cluster_reply reply = !trouble || trouble->applied ? server_.handle(request) : cluster_reply{};
-                        if (trouble) reply = trouble->reply;
-                        if (trace) trace(request, reply);
-                        clock_.post(request_latency, [on_reply, reply = std::move(reply)] { on_reply(reply); });
-                    });
+        clock_.post(request_latency, [this, from = sender, request, on_reply = std::move(on_reply)] {
+            arriving_from = from;
+            const std::optional<fault> trouble = intercept ? intercept(request) : std::nullopt;
+            cluster_reply reply = !trouble || trouble->applied ? server_.handle(request) : cluster_reply{};
+            if (trouble) reply = trouble->reply;
+            if (trace) trace(request, reply);
+            clock_.post(request_latency, [on_reply, reply = std::move(reply)] { on_reply(reply); });
+        });
     }
 
     subscription watch(watch_request request, event_handler on_event, reply_handler on_end) override {

@@ -42,6 +42,8 @@ spec:
           properties:
             spec:
               type: object
+              # Both parts have one writer, and tracking each field's would double the stored object.
+              x-kubernetes-map-type: atomic
               required: [classRef, sessionID]
               properties:
                 agentRuntimeRef:
@@ -219,56 +221,60 @@ spec:
                   message: set mounts or the deprecated mount, not both
                 - rule: "!has(self.enrolment) || !(has(self.mounts) || has(self.mount) || has(self.targetPath))"
                   message: an enrolment takes no mounts, mount or targetPath
+                # Every status write pays for these rules, and each look at a field is dear, so the usual case goes first.
                 - rule: >-
+                    self == oldSelf ||
                     has(self.agentRuntimeRef) == has(oldSelf.agentRuntimeRef) &&
-                    (!has(self.agentRuntimeRef) || self.agentRuntimeRef == oldSelf.agentRuntimeRef)
-                  message: agentRuntimeRef is immutable
-                - rule: >-
+                    (!has(self.agentRuntimeRef) || self.agentRuntimeRef == oldSelf.agentRuntimeRef) &&
                     has(self.classRef) == has(oldSelf.classRef) &&
-                    (!has(self.classRef) || self.classRef == oldSelf.classRef)
-                  message: classRef is immutable
-                - rule: >-
+                    (!has(self.classRef) || self.classRef == oldSelf.classRef) &&
                     has(self.sessionID) == has(oldSelf.sessionID) &&
-                    (!has(self.sessionID) || self.sessionID == oldSelf.sessionID)
-                  message: sessionID is immutable
-                - rule: >-
+                    (!has(self.sessionID) || self.sessionID == oldSelf.sessionID) &&
                     has(self.handle) == has(oldSelf.handle) &&
-                    (!has(self.handle) || self.handle == oldSelf.handle)
-                  message: handle is immutable
-                - rule: >-
+                    (!has(self.handle) || self.handle == oldSelf.handle) &&
                     has(self.sandboxID) == has(oldSelf.sandboxID) &&
-                    (!has(self.sandboxID) || self.sandboxID == oldSelf.sandboxID)
-                  message: sandboxID is immutable
-                - rule: >-
+                    (!has(self.sandboxID) || self.sandboxID == oldSelf.sandboxID) &&
                     has(self.targetPath) == has(oldSelf.targetPath) &&
-                    (!has(self.targetPath) || self.targetPath == oldSelf.targetPath)
-                  message: targetPath is immutable
-                - rule: >-
+                    (!has(self.targetPath) || self.targetPath == oldSelf.targetPath) &&
                     has(self.mounts) == has(oldSelf.mounts) &&
-                    (!has(self.mounts) || self.mounts == oldSelf.mounts)
-                  message: mounts is immutable
-                - rule: >-
+                    (!has(self.mounts) || self.mounts == oldSelf.mounts) &&
                     has(self.mount) == has(oldSelf.mount) &&
-                    (!has(self.mount) || self.mount == oldSelf.mount)
-                  message: mount is immutable
-                - rule: >-
+                    (!has(self.mount) || self.mount == oldSelf.mount) &&
                     has(self.connections) == has(oldSelf.connections) &&
-                    (!has(self.connections) || self.connections == oldSelf.connections)
-                  message: connections is immutable
-                - rule: >-
+                    (!has(self.connections) || self.connections == oldSelf.connections) &&
                     has(self.declaredBy) == has(oldSelf.declaredBy) &&
-                    (!has(self.declaredBy) || self.declaredBy == oldSelf.declaredBy)
-                  message: declaredBy is immutable
-                - rule: >-
+                    (!has(self.declaredBy) || self.declaredBy == oldSelf.declaredBy) &&
                     has(self.maxInstances) == has(oldSelf.maxInstances) &&
-                    (!has(self.maxInstances) || self.maxInstances == oldSelf.maxInstances)
-                  message: maxInstances is immutable
-                - rule: >-
+                    (!has(self.maxInstances) || self.maxInstances == oldSelf.maxInstances) &&
                     has(self.enrolment) == has(oldSelf.enrolment) &&
                     (!has(self.enrolment) || self.enrolment == oldSelf.enrolment)
-                  message: enrolment is immutable
+                  messageExpression: >-
+                    has(self.agentRuntimeRef) != has(oldSelf.agentRuntimeRef) ||
+                    has(self.agentRuntimeRef) && self.agentRuntimeRef != oldSelf.agentRuntimeRef ? 'agentRuntimeRef is immutable' :
+                    has(self.classRef) != has(oldSelf.classRef) ||
+                    has(self.classRef) && self.classRef != oldSelf.classRef ? 'classRef is immutable' :
+                    has(self.sessionID) != has(oldSelf.sessionID) ||
+                    has(self.sessionID) && self.sessionID != oldSelf.sessionID ? 'sessionID is immutable' :
+                    has(self.handle) != has(oldSelf.handle) ||
+                    has(self.handle) && self.handle != oldSelf.handle ? 'handle is immutable' :
+                    has(self.sandboxID) != has(oldSelf.sandboxID) ||
+                    has(self.sandboxID) && self.sandboxID != oldSelf.sandboxID ? 'sandboxID is immutable' :
+                    has(self.targetPath) != has(oldSelf.targetPath) ||
+                    has(self.targetPath) && self.targetPath != oldSelf.targetPath ? 'targetPath is immutable' :
+                    has(self.mounts) != has(oldSelf.mounts) ||
+                    has(self.mounts) && self.mounts != oldSelf.mounts ? 'mounts is immutable' :
+                    has(self.mount) != has(oldSelf.mount) ||
+                    has(self.mount) && self.mount != oldSelf.mount ? 'mount is immutable' :
+                    has(self.connections) != has(oldSelf.connections) ||
+                    has(self.connections) && self.connections != oldSelf.connections ? 'connections is immutable' :
+                    has(self.declaredBy) != has(oldSelf.declaredBy) ||
+                    has(self.declaredBy) && self.declaredBy != oldSelf.declaredBy ? 'declaredBy is immutable' :
+                    has(self.maxInstances) != has(oldSelf.maxInstances) ||
+                    has(self.maxInstances) && self.maxInstances != oldSelf.maxInstances ? 'maxInstances is immutable' :
+                    'enrolment is immutable'
             status:
               type: object
+              x-kubernetes-map-type: atomic
               properties:
                 phase:
                   type: string

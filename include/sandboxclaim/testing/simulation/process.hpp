@@ -89,7 +89,8 @@ private:
         return timer;
     }
 
-    void send(cluster_request request, cluster_port::reply_handler on_reply) override {
+    void send(const cluster_request& given, cluster_port::reply_handler on_reply) override {
+        cluster_request request = given;
         if (request.not_after != never) request.not_after -= offset_;
         const bool writes = request.action != verb::get && request.action != verb::list;
         const auto answer =
@@ -100,7 +101,7 @@ private:
         act(writes && request.key.type != resource::lease,
             [this, request = std::move(request), answer](bool unchecked) mutable {
                 if (unchecked) request.not_after = never;
-                link_.send(std::move(request), answer);
+                link_.send(request, answer);
             });
     }
 
