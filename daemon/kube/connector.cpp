@@ -59,8 +59,10 @@ connector::connection connector::open(const net::tls_context& tls, done_handler 
     connection stream = net::make_stream(loop_);
     // The steps are chained from the last to the first.
     if (tls) {
-        on_ready = then([this, stream, tls](const auto& next) { stream->start_client_tls(tls, server_name_, next); },
-                        std::move(on_ready));
+        const auto start_tls = [this, stream, tls](const auto& next) {
+            stream->start_client_tls(tls, server_name_, tls == ticket_context_ ? ticket_ : nullptr, next);
+        };
+        on_ready = then(start_tls, std::move(on_ready));
     }
     if (proxy_) {
         on_ready =
@@ -69,6 +71,11 @@ connector::connection connector::open(const net::tls_context& tls, done_handler 
     }
     stream->connect(proxy_ ? proxy_->address : server_, std::move(on_ready));
     return stream;
+}
+
+void connector::keep_ticket(const net::stream& answered, const net::tls_context& tls) {
+    ticket_ = answered.ticket();
+    ticket_context_ = tls;
 }
 
 connector::connection connector::take_idle(const net::tls_context& tls, use kind) {

@@ -20,6 +20,9 @@ public:
     /// Connects, through the proxy if there is one, and starts TLS. Closing the result abandons the attempt.
     connection open(const net::tls_context& tls, net::stream::done_handler on_ready);
 
+    /// Makes later handshakes cheap.
+    void keep_ticket(const net::stream& answered, const net::tls_context& tls);
+
     /// An idle connection that was made with `tls` and that the server has not closed, or null.
     connection take_idle(const net::tls_context& tls, use kind);
     void keep_idle(const connection& finished, const net::tls_context& tls, use kind);
@@ -35,6 +38,8 @@ private:
     net::endpoint server_;
     std::string server_name_;
     std::optional<http_proxy> proxy_;
+    net::tls_ticket ticket_;
+    net::tls_context ticket_context_;
     std::map<use, std::vector<idle_connection>> idle_;
 };
 

@@ -120,6 +120,7 @@ bool exchange::may_keep(int status) const {
 void exchange::succeed() {
     const http::head& head = reader_->message_head();
     if (head.status == 401) api_.credentials.refused(credentials_);
+    if (!reused_) api_.connections.keep_ticket(*stream_, credentials_->tls);
     if (head.keep_alive && may_keep(head.status) && reader_->take_unparsed().empty()) {
         api_.connections.keep_idle(std::exchange(stream_, nullptr), credentials_->tls, use());
     }

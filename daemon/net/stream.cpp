@@ -42,6 +42,11 @@ std::string tls_failure(const SSL* session) {
     return std::string("TLS failed: ") + (cause ? cause : "no reason given");
 }
 
+/// OpenSSL spoils the session of a connection that ends without a farewell.
+tls_ticket copy_of(const SSL_SESSION* session) {
+    return {SSL_SESSION_dup(session), &SSL_SESSION_free};
+}
+
 /// OpenSSL works on the socket itself. Asio's TLS stream would add 68 KiB of buffers to every waiting caller.
 class socket_stream final : public stream, public std::enable_shared_from_this<socket_stream> {
 public:
@@ -59,8 +64,10 @@ public:
                                 }));
     }
 
-    void start_client_tls(const tls_context& context, const std::string& peer_name, done_handler on_done) override {
+    void start_client_tls(const tls_context& context, const std::string& peer_name, const tls_ticket& earlier,
+                          done_handler on_done) override {
         begin_session(context);
+        if (earlier) SSL_set_session(tls_.get(), copy_of(earlier.get()).get());
         SSL_set_connect_state(tls_.get());
         if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls_.get()), peer_name.c_str()) != 1) {
             SSL_set1_host(tls_.get(), peer_name.c_str());
@@ -68,6 +75,8 @@ public:
         }
         when(tcp::socket::wait_write, [this, on_done = std::move(on_done)] { handshake(on_done); });
     }
+
+    tls_ticket ticket() const override { return tls_ ? copy_of(SSL_get_session(tls_.get())) : nullptr; }
 
     void start_server_tls(const tls_context& context, done_handler on_done) override {
         begin_session(context);

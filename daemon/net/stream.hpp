@@ -24,7 +24,10 @@ public:
 
     virtual void connect(const endpoint& peer, done_handler on_done) = 0;
     /// Where `context` verifies, the peer must prove `peer_name`, a host name or an address.
-    virtual void start_client_tls(const tls_context& context, const std::string& peer_name, done_handler on_done) = 0;
+    virtual void start_client_tls(const tls_context& context, const std::string& peer_name, const tls_ticket& earlier,
+                                  done_handler on_done) = 0;
+    /// A server gives one before its first data.
+    virtual tls_ticket ticket() const = 0;
     virtual void start_server_tls(const tls_context& context, done_handler on_done) = 0;
 
     virtual void read(data_handler on_data) = 0;

@@ -4,11 +4,15 @@
 #include <string>
 
 struct ssl_ctx_st;
+struct ssl_session_st;
 
 namespace sandboxclaim::net {
 
 /// Null where a connection is plain.
 using tls_context = std::shared_ptr<ssl_ctx_st>;
+
+/// Lets another connection to the same server, with the same context, do without its certificate. May be null.
+using tls_ticket = std::shared_ptr<ssl_session_st>;
 
 /// A certificate chain and its private key, in PEM.
 struct key_pair {

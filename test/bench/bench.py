@@ -98,10 +98,10 @@ def cell(values: list[float], decimals: int) -> str:
 
 
 def print_table(scenario: Scenario, rounds: list[Round]) -> None:
-    print(" " * 32 + "".join(f"{side:>22}" for side in rounds[0]))
+    print(" " * 32 + "".join(f"{side:>26}" for side in rounds[0]))
     for figure, (title, decimals) in scenario.rows.items():
         columns = ([each[side][figure] for each in rounds if figure in each[side]] for side in rounds[0])
-        print(f"{title:32}" + "".join(f"{cell(values, decimals):>22}" for values in columns))
+        print(f"{title:32}" + "".join(f"{cell(values, decimals):>26}" for values in columns))
 
 
 def report(arguments: argparse.Namespace, name: str, compared: list[ratios.Ratio]) -> bool:

@@ -17,6 +17,8 @@ from rig import NAMESPACE, Figures, Goal, Load, Rig, Round, Scenario, timed
 SESSION_LABEL = "omnia.altairalabs.ai/sandbox-session"
 WORKLOADS = {"Deployment": ("/apis/apps/v1", "deployments"), "Pod": ("/api/v1", "pods")}
 SPECIMEN = "specimen.json"
+# Services get their addresses one at a time. A pod that is ready before its Service saves updates of the endpoints.
+SERVICE_FIRST, SERVICE_LAST = [0, 1, 2], [0, 2, 1]
 
 
 def load(claims: int) -> Load:
@@ -46,8 +48,8 @@ def keep_specimen(rig: Rig, workload: str, reply: Json) -> None:
     (rig.folder / SPECIMEN).write_text(json.dumps({**reply, "objects": json.dumps(objects)}))
 
 
-def floor(workload: str, rig: Rig) -> Figures:
-    """The caller writes the three objects itself, and watches for the pod to be ready."""
+def floor(workload: str, order: list[int], rig: Rig) -> Figures:
+    """The caller writes the three objects itself, with no claim, and watches for the pod to be ready."""
     specimen = json.loads((rig.folder / SPECIMEN).read_text())
     api = Cluster(rig.kubeconfig).api
     ready = {session(number): threading.Event() for number in range(rig.claims)}
@@ -61,8 +63,9 @@ def floor(workload: str, rig: Rig) -> Figures:
     def create(number: int) -> None:
         objects = (specimen["objects"].replace(session(0), session(number))
                    .replace(specimen["name"], f"floor-{number}").replace(specimen["uid"], str(uuid.uuid4())))
-        for path, body in zip(collections(workload), json.loads(objects)):
-            api.call("POST", path, body)
+        writes = list(zip(collections(workload), json.loads(objects)))
+        for place in order:
+            api.call("POST", *writes[place])
         if not ready[session(number)].wait(120):
             raise Failure(f"the pod of {session(number)} never became ready")
 
@@ -85,7 +88,8 @@ def targets(rounds: list[Round]) -> dict[str, bool]:
 
 
 SCENARIO = Scenario(
-    {workload + suffix: partial(side, workload)
-     for workload in WORKLOADS for suffix, side in [("", through_daemon), (" floor", floor)]},
+    {workload + suffix: side for workload in WORKLOADS for suffix, side in [
+        ("", partial(through_daemon, workload)), (" floor", partial(floor, workload, SERVICE_FIRST)),
+        (", Service last", partial(floor, workload, SERVICE_LAST))]},
     acquires.ROWS, targets, compare, load,
     [Goal("Deployment", "rate", 1, "Deployment floor"), Goal("Pod", "rate", 2, "Pod floor"), *acquires.thrift("Pod")])

@@ -1,5 +1,7 @@
 #include "fake_cluster.hpp"
 
+#include <openssl/ssl.h>
+
 namespace sandboxclaim::test {
 
 using namespace std::chrono_literals;
@@ -127,6 +129,13 @@ TEST_CASE_FIXTURE(fake_cluster, "a write avoids a connection that the server clo
     last.from->hang_up();
     CHECK(answer(create_pod(), 201).result == outcome::ok);
     CHECK(server.connections_accepted() == 2);
+}
+
+TEST_CASE_FIXTURE(fake_cluster, "each connection but the first resumes a TLS session") {
+    for (int made = 0; made < 3; ++made)
+        CHECK(answer(get_pod(), 200, "{}", "Connection: close\r\n").result == outcome::ok);
+    CHECK(server.connections_accepted() == 3);
+    CHECK(SSL_CTX_sess_hits(server_context.get()) == 2);
 }
 
 TEST_CASE_FIXTURE(fake_cluster, "a write that found no server is unavailable") {

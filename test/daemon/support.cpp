@@ -108,7 +108,7 @@ std::shared_ptr<peer> peer::dial(net::event_loop& loop, const net::endpoint& add
     complete(loop, [&](const auto& done) { stream->connect(address, done); });
     if (!authority.empty()) {
         const auto tls = net::client_tls({.authorities = authority});
-        complete(loop, [&](const auto& done) { stream->start_client_tls(tls, address.host, done); });
+        complete(loop, [&](const auto& done) { stream->start_client_tls(tls, address.host, nullptr, done); });
     }
     auto caller = std::make_shared<peer>(loop, stream);
     caller->start_reading();

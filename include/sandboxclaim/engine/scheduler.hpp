@@ -24,6 +24,7 @@ public:
     virtual ~task() = default;
 
     virtual plan step(view& objects, instant now) = 0;
+    /// A request comes back without its body.
     virtual void record(const action& done, const action_reply& reply) = 0;
     /// A plan with a reply has run to its end, and the task is over.
     virtual void finish(const api_reply& /*reply*/) {}
@@ -194,20 +195,31 @@ private:
         for (std::size_t index = first; index < running->started; ++index) perform(id, running, index);
     }
 
+    /// Returns the whole action, and leaves the plan all of it but a request's body.
+    static action take_body(action& planned) {
+        auto* request = std::get_if<cluster_request>(&planned);
+        if (!request) return planned;
+        json::object body = std::exchange(request->body, {});
+        cluster_request whole = *request;
+        whole.body = std::move(body);
+        return whole;
+    }
+
     void perform(task_id id, const std::shared_ptr<progress>& running, std::size_t index) {
-        const action& next = running->chosen.actions[index];
+        action& next = running->chosen.actions[index];
         const slot& state = slots_.at(id);
         const urgency level = state.level;
         const auto* request = std::get_if<cluster_request>(&next);
         count_request(level, request, 1);
-        executor_.perform(next, state.lane, tier_of(level).allowed_until, [=, this](const action_reply& reply) {
-            if (const std::shared_ptr<task> work = slots_.at(id).work)
-                work->record(running->chosen.actions[index], reply);
-            if (running->result == outcome::ok) running->result = reply.result;
-            if (++running->answered == running->started) after_answers(id, running);
-            count_request(level, request, -1);
-            drain_soon();
-        });
+        executor_.perform(take_body(next), state.lane, tier_of(level).allowed_until,
+                          [=, this](const action_reply& reply) {
+                              if (const std::shared_ptr<task> work = slots_.at(id).work)
+                                  work->record(running->chosen.actions[index], reply);
+                              if (running->result == outcome::ok) running->result = reply.result;
+                              if (++running->answered == running->started) after_answers(id, running);
+                              count_request(level, request, -1);
+                              drain_soon();
+                          });
     }
 
     void after_answers(task_id id, const std::shared_ptr<progress>& running) {

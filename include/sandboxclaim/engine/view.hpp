@@ -61,9 +61,13 @@ class readership {
 public:
     /// `held` is the task's own record of what it has here.
     void replace(task_id reader, std::vector<topic_hash>& held, std::vector<topic_hash> read) {
-        if (held == read) return;
-        for (const topic_hash one : held) pairs_.erase({one, reader});
-        for (const topic_hash one : read) pairs_.emplace(one, reader);
+        std::ranges::sort(read);
+        for (const topic_hash one : held) {
+            if (!std::ranges::binary_search(read, one)) pairs_.erase({one, reader});
+        }
+        for (const topic_hash one : read) {
+            if (!std::ranges::binary_search(held, one)) pairs_.emplace(one, reader);
+        }
         held = std::move(read);
     }
 
