@@ -18,7 +18,7 @@ using handler = std::function<subscription(api_request, std::function<void(api_r
 struct limits {
     std::size_t connections = 10'000;
     /// Of all requests that have not arrived whole, parcels apart.
-    std::size_t unfinished_bytes = std::size_t{8} * 1024 * 1024;
+    std::size_t unfinished_bytes = std::size_t{4} * 1024 * 1024;
     /// For a handshake and first request, for each later request, and for the caller to take a reply.
     duration transfer = std::chrono::seconds(10);
     /// Requests that may hold a parcel at once, and how long each has to arrive.

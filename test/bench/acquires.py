@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
+
 from kube import API_VERSION, Failure, Http, Json
 from rig import IDLE_SECONDS, NAMESPACE, Figures, Goal, Load, Rig, await_slowly, timed
 
@@ -27,7 +29,7 @@ def session(number: int) -> str:
     return f"session-{number}"
 
 
-def measure(rig: Rig, load: Load, workload: str) -> tuple[Figures, Json]:
+def measure(rig: Rig, load: Load, workload: str, at_follower: bool = False) -> tuple[Figures, Json]:
     """Also returns the first reply. Writes and CPU count until the pool is full again."""
     token = rig.add_agent([{"name": "tool"}], workload=workload, warm={"spares": load.spares})
     replies: dict[int, Json] = {}
@@ -41,8 +43,8 @@ def measure(rig: Rig, load: Load, workload: str) -> tuple[Figures, Json]:
         if load.spares:
             await_slowly("the pool to fill", is_full)
 
-    with rig.daemon() as daemon:
-        api = Http(daemon.url, token)
+    with rig.daemon() as daemon, rig.daemon() if at_follower else nullcontext(daemon) as asked:
+        api = Http(asked.url, token)
 
         def acquire(number: int) -> None:
             request = {"agentRuntime": "agent", "sessionId": session(number), "handle": "tool/default"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from peer import COMMIT
 from ratios import Ratio
 
 ROW, LEFT, WIDTH = 24, 250, 420
@@ -10,8 +11,8 @@ ROW, LEFT, WIDTH = 24, 250, 420
 def draw(compared: list[Ratio]) -> str:
     scale = WIDTH / max((max(ratio.times, ratio.wanted) for ratio in compared), default=1)
     height = ROW * (len(compared) + 2)
-    shapes = [f'<text x="10" y="{ROW - 6}">Times better than agent-sandbox, which is the dashed line. '
-              'A black mark is the target.</text>']
+    shapes = [f'<text x="10" y="{ROW - 6}">Times better than agent-sandbox at {COMMIT}, '
+              'the dashed line. A black mark is the target.</text>']
     for row, ratio in enumerate(compared, 1):
         top = ROW * row + 8
         shapes += [

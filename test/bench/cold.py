@@ -6,10 +6,12 @@ import json
 import statistics
 import threading
 import uuid
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import acquires
+import warm
 from acquires import session
 from kube import Cluster, Failure, Json
 from rig import NAMESPACE, Figures, Goal, Load, Rig, Round, Scenario, timed
@@ -48,8 +50,8 @@ def keep_specimen(rig: Rig, workload: str, reply: Json) -> None:
     (rig.folder / SPECIMEN).write_text(json.dumps({**reply, "objects": json.dumps(objects)}))
 
 
-def floor(workload: str, order: list[int], rig: Rig) -> Figures:
-    """The caller writes the three objects itself, with no claim, and watches for the pod to be ready."""
+def floor(workload: str, order: list[int], with_claim: bool, rig: Rig) -> Figures:
+    """The caller writes the three objects itself, and watches for the pod to be ready."""
     specimen = json.loads((rig.folder / SPECIMEN).read_text())
     api = Cluster(rig.kubeconfig).api
     ready = {session(number): threading.Event() for number in range(rig.claims)}
@@ -63,11 +65,14 @@ def floor(workload: str, order: list[int], rig: Rig) -> Figures:
     def create(number: int) -> None:
         objects = (specimen["objects"].replace(session(0), session(number))
                    .replace(specimen["name"], f"floor-{number}").replace(specimen["uid"], str(uuid.uuid4())))
+        claim = warm.create_claim(api, number) if with_claim else None
         writes = list(zip(collections(workload), json.loads(objects)))
         for place in order:
             api.call("POST", *writes[place])
         if not ready[session(number)].wait(120):
             raise Failure(f"the pod of {session(number)} never became ready")
+        if claim:
+            warm.bind_claim(api, claim)
 
     threading.Thread(target=watch_pods, daemon=True).start()
     return rig.metered(lambda: timed(load(rig.claims), create, lambda: api.call("GET", "/version")))
@@ -87,9 +92,17 @@ def targets(rounds: list[Round]) -> dict[str, bool]:
     return met
 
 
-SCENARIO = Scenario(
-    {workload + suffix: side for workload in WORKLOADS for suffix, side in [
-        ("", partial(through_daemon, workload)), (" floor", partial(floor, workload, SERVICE_FIRST)),
-        (", Service last", partial(floor, workload, SERVICE_LAST))]},
-    acquires.ROWS, targets, compare, load,
-    [Goal("Deployment", "rate", 1, "Deployment floor"), Goal("Pod", "rate", 2, "Pod floor"), *acquires.thrift("Pod")])
+def sides(workload: str) -> dict[str, Callable[[Rig], Figures]]:
+    """The last is no floor, since a sandbox cannot be had without its claim. It shows what the claim costs."""
+    return {workload: partial(through_daemon, workload),
+            f"{workload} floor": partial(floor, workload, SERVICE_FIRST, False),
+            f"{workload} claim floor": partial(floor, workload, SERVICE_LAST, True),
+            f"{workload}, Service last": partial(floor, workload, SERVICE_LAST, False)}
+
+
+def goal(workload: str, times: float) -> Goal:
+    return Goal(workload, "rate", times, (f"{workload} floor", f"{workload} claim floor"))
+
+
+SCENARIO = Scenario(sides("Deployment") | sides("Pod"), acquires.ROWS, targets, compare, load,
+                    [goal("Deployment", 1), goal("Pod", 2), *acquires.thrift("Pod")])

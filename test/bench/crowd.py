@@ -1,4 +1,4 @@
-"""What the daemon pays for others: a queue of callers behind a low ceiling, and pods that are not sandboxes."""
+"""What others cost: a queue of callers behind a low ceiling, a second replica, and pods that are not sandboxes."""
 
 from __future__ import annotations
 
@@ -24,6 +24,11 @@ def drain(rig: Rig) -> Figures:
             Load(rig.claims, rig.claims), converse, lambda: api.request("GET", "/")))
 
 
+def warm_at_follower(rig: Rig) -> Figures:
+    figures, _ = acquires.measure(rig, Load(asks=100, in_flight=1, spares=150, pause_seconds=0.1), "Pod", True)
+    return {figure: figures[figure] for figure in ["claims", "writes", "p50_ms", "p99_ms"]}
+
+
 def unrelated_pods(rig: Rig) -> Figures:
     pod = {"metadata": {"generateName": "other-"}, "spec": {"containers": [{"name": "other", "image": BUSYBOX}]}}
     load = Load(10 * rig.claims, 8)
@@ -39,8 +44,8 @@ def targets(rounds: list[Round]) -> dict[str, bool]:
     return {"unrelated pods take under 0.5 MiB": all(each["unrelated pods"]["growth_mib"] < 0.5 for each in rounds)}
 
 
-SCENARIO = Scenario({"a queue draining": drain, "unrelated pods": unrelated_pods}, {
-    **{figure: acquires.ROWS[figure] for figure in ["claims", "rate", "writes"]},
+SCENARIO = Scenario({"a queue draining": drain, "at a follower": warm_at_follower, "unrelated pods": unrelated_pods}, {
+    **{figure: acquires.ROWS[figure] for figure in ["claims", "rate", "p50_ms", "p99_ms", "writes"]},
     "pods": ("pods made", 0),
     "cpu_ms": ("CPU for each, ms", 2),
     "peak_mib": ("peak memory, MiB", 1),

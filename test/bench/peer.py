@@ -12,6 +12,8 @@ from pathlib import Path
 from kube import BUSYBOX, SYSTEM_NAMESPACE, Cluster, Failure, Json
 from rig import CONTAINER_LIMITS, NAMESPACE, NEW_CRD_SECONDS, Figures, Load, Rig, await_slowly, timed
 
+# The one that has these flags and kinds.
+COMMIT = "2fd412d5"
 PREFIX = "peer, "
 API_VERSION = "extensions.agents.x-k8s.io/v1beta1"
 OBJECTS = f"/apis/{API_VERSION}/namespaces/{NAMESPACE}"

@@ -28,7 +28,7 @@ class Ratio:
 
     def __str__(self) -> str:
         floor = "" if self.floor is None else f", the floor {self.floor:.2f}x"
-        return f"{self.title}: {self.times:.2f}x the peer; wanted {self.wanted}x{floor}"
+        return f"{self.title}: {self.times:.2f}x the peer at {peer.COMMIT}; wanted {self.wanted}x{floor}"
 
 
 def of(name: str, scenario: Scenario, goal: Goal, rounds: list[Round]) -> Ratio:
@@ -39,4 +39,5 @@ def of(name: str, scenario: Scenario, goal: Goal, rounds: list[Round]) -> Ratio:
     best = max(merit(side) for side in rounds[0] if side.startswith(peer.PREFIX))
     title = ", ".join([name, *([] if goal.side == "daemon" else [goal.side]),
                        scenario.rows[goal.figure][0].partition(",")[0]])
-    return Ratio(title, merit(goal.side) / best, goal.times, merit(goal.floor) / best if goal.floor else None)
+    return Ratio(title, merit(goal.side) / best, goal.times,
+                 max(map(merit, goal.floors)) / best if goal.floors else None)

@@ -77,8 +77,8 @@ class Goal:
     side: str
     figure: str
     times: float
-    # The side that shows how good the figure can be.
-    floor: str = ""
+    # The best of these sides shows how good the figure can be.
+    floors: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

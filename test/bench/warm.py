@@ -5,26 +5,31 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import acquires
-from kube import API_VERSION, Cluster
+from kube import API_VERSION, Cluster, Http, Json
 from rig import NAMESPACE, Figures, Goal, Load, Rig, Round, Scenario, resource, timed
 
 CLAIMS = f"/apis/{API_VERSION}/namespaces/{NAMESPACE}/sandboxclaims"
 
 
-def floor(rig: Rig, load: Load) -> Figures:
-    """The caller creates a claim, and writes that it is bound."""
-    api = Cluster(rig.kubeconfig).api
+def create_claim(api: Http, number: int) -> Json:
+    spec = {"agentRuntimeRef": {"name": "agent"}, "classRef": {"name": "bench"}, "handle": "tool/default",
+            "sessionID": acquires.session(number)}
+    claim: Json = api.call("POST", CLAIMS, resource("SandboxClaim", f"floor-{number}", spec))
+    return claim
+
+
+def bind_claim(api: Http, claim: Json) -> None:
     now = "2030-01-01T00:00:00Z"
     status = {"phase": "Bound", "lastUsedAt": now, "addresses": {"http": "10.96.0.1:8080"}, "conditions": [
         {"type": "Ready", "status": "True", "reason": "SandboxReady", "message": "", "lastTransitionTime": now}]}
+    api.call("PUT", f"{CLAIMS}/{claim['metadata']['name']}/status", {**claim, "status": status})
 
-    def write(number: int) -> None:
-        spec = {"agentRuntimeRef": {"name": "agent"}, "classRef": {"name": "bench"}, "handle": "tool/default",
-                "sessionID": acquires.session(number)}
-        claim = api.call("POST", CLAIMS, resource("SandboxClaim", f"floor-{number}", spec))
-        api.call("PUT", f"{CLAIMS}/floor-{number}/status", {**claim, "status": status})
 
-    return rig.metered(lambda: timed(load, write, lambda: api.call("GET", "/version")))
+def floor(rig: Rig, load: Load) -> Figures:
+    """The caller creates a claim, and writes that it is bound."""
+    api = Cluster(rig.kubeconfig).api
+    return rig.metered(lambda: timed(load, lambda number: bind_claim(api, create_claim(api, number)),
+                                     lambda: api.call("GET", "/version")))
 
 
 def compare(sides: Round) -> None:
@@ -40,6 +45,6 @@ def scenario(load: Callable[[int], Load], goals: list[Goal]) -> Scenario:
 
 
 STEADY = scenario(lambda _: Load(asks=100, in_flight=1, spares=150, pause_seconds=0.1),
-                  [Goal("daemon", "p50_ms", 2, "floor"), Goal("daemon", "p99_ms", 2, "floor")])
+                  [Goal("daemon", "p50_ms", 2, ("floor",)), Goal("daemon", "p99_ms", 2, ("floor",))])
 BURST = scenario(lambda claims: Load(asks=claims, in_flight=claims, spares=claims),
-                 [Goal("daemon", "rate", 4, "floor")])
+                 [Goal("daemon", "rate", 4, ("floor",))])

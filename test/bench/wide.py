@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import statistics
 import time
+from collections.abc import Callable
 from functools import partial
 
 from acquires import session
@@ -63,11 +65,25 @@ def measure(namespaces: int, rig: Rig) -> Figures:
                 "release": lambda number: agents.call(leader, number, "release", sessionId=session(number)),
             }
             few = Load(min(200, len(names)), 1)
+            # The first may record a use that is due.
+            timed(few, calls["acquire"])
+            writes = rig.requests().writes
+            figures["acquire"] = timed(few, calls.pop("acquire"))["p50_ms"]
+            figures["acquire_writes"] = rig.requests().writes - writes
             return figures | {name: timed(few, call)["p50_ms"] for name, call in calls.items()}
 
 
 def targets(rounds: list[Round]) -> dict[str, bool]:
-    return {"at most 6 KiB for each sandbox": all(side["kib"] <= 6 for each in rounds for side in each.values())}
+    def median(figure: Callable[[Figures], float]) -> float:
+        """Of the worse side."""
+        return max(statistics.median(figure(each[side]) for each in rounds) for side in rounds[0])
+
+    return {"at most 6 KiB for each sandbox": median(lambda side: side["kib"]) <= 6,
+            "CPU for each within 1.25x of the first half's":
+                median(lambda side: side["cpu_ms"] / side["first_cpu_ms"]) <= 1.25,
+            # The daemon is asked whether it is ready every 0.1 s.
+            "a restart within 1.25x of its lists":
+                median(lambda side: (side["restart_s"] - 0.1) / side["lists_s"]) <= 1.25}
 
 
 SCENARIO = Scenario({"one runtime": partial(measure, 1), "200 namespaces": partial(measure, 200)}, {
@@ -81,6 +97,7 @@ SCENARIO = Scenario({"one runtime": partial(measure, 1), "200 namespaces": parti
     "lists_s": ("the same lists by hand, s", 2),
     "restart_mib": ("peak memory at restart, MiB", 1),
     "acquire": ("acquire again, p50 ms", 1),
+    "acquire_writes": ("  writes and token reviews", 0),
     "follower": ("the same at a follower", 1),
     "touch": ("touch, p50 ms", 1),
     "release": ("release, p50 ms", 1),

@@ -1,9 +1,11 @@
 """Warm spares and bare pods, with real pods."""
 
+import re
+
 import pytest
 from objects import LABEL, WORKSPACE, agent_labels, manifest, name_of, uid_of
 from project import Project
-from tenant import Shell, eventually, throughout
+from tenant import Agent, Shell, eventually, throughout
 
 WORKLOADS = pytest.mark.parametrize("workload", ["Deployment", "Pod"])
 
@@ -52,6 +54,25 @@ def test_a_spare_starts_from_head_and_its_work_is_promoted(tenant, export):
     tenant.delete("SandboxClaim", second)
     tenant.await_gone("SandboxClaim", second)
     assert project.files() == {"note": "first\nsecond\n"}
+
+
+def test_a_spare_with_a_target_costs_no_read_through_a_follower(tenant, export, cluster, serving):
+    def policy_reads():
+        series = r'^apiserver_request_total{.*resource="validatingadmissionpolicy?\w+".*verb="GET".*} (\d+)$'
+        return sum(map(int, re.findall(series, cluster.api.request("GET", "/metrics").text, re.MULTILINE)))
+
+    Project(tenant, export)
+    tenant.patch("SandboxClass", "shell", spec={"warm": {"spares": 1}})
+    [spare] = await_spares(tenant, 1)
+    with serving() as follower:
+        agent = Agent(follower.url, tenant.token("agent-facade"), "agent")
+        before = policy_reads()
+        assert agent.acquire()["name"] == spare["metadata"]["labels"][LABEL + "sandbox-claim"]
+        assert policy_reads() == before
+        tenant.patch("SandboxClass", "shell", spec={"warm": {"spares": 0}})
+        eventually("the pool to empty", lambda: len(tenant.list("Service")) == 1)
+        agent.acquire("cold")
+        assert policy_reads() > before and not follower.leads()
 
 
 def test_a_used_pod_never_returns_to_the_pool(tenant, export, daemon):

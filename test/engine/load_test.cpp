@@ -41,6 +41,60 @@ TEST_CASE("pods that cannot be scheduled are asked for once each, though their e
     CHECK(bed.daemon->ready());
 }
 
+void want_spares(busy_bed& bed, int count) {
+    bed.server.apply(yaml(fmt::format(
+        "{{kind: SandboxClass, metadata: {{name: std, namespace: team}}, spec: {{warm: {{spares: {}}}}}}}", count)));
+}
+
+TEST_CASE("spares that cannot be scheduled are asked for once each too") {
+    busy_bed bed(30);
+    bed.node.start_time.reset();
+    bed.cluster.watch_latency = 5s;
+    std::map<verb, int> on_deployments;
+    bed.cluster.trace = [&](const cluster_request& request, const cluster_reply&) {
+        if (request.key.type == resource::deployment && request.action != verb::list) ++on_deployments[request.action];
+    };
+    want_spares(bed, 25);
+    bed.clock.advance(10min);
+    CHECK((on_deployments == std::map<verb, int>{{verb::create, 25}}));
+}
+
+TEST_CASE("a pool whose Services are refused starts few pods, and fills once they are not") {
+    busy_bed bed(30);
+    bed.cluster.intercept = [](const cluster_request& request) -> std::optional<testing::fault> {
+        if (request.action != verb::create || request.key.type != resource::service) return std::nullopt;
+        return testing::fault{{outcome::rejected, {}, "exceeded quota"}};
+    };
+    want_spares(bed, 25);
+    bed.clock.advance(1min);
+    CHECK(bed.count(resource::pod) == 8);
+    bed.cluster.intercept = nullptr;
+    bed.clock.advance(1min);
+    CHECK((bed.count(resource::pod) == 25 && bed.count(resource::service) == 25));
+}
+
+TEST_CASE("a token's review is reused, but not past its expiry") {
+    busy_bed bed(1);
+    int reviews = 0;
+    bed.cluster.intercept = [&](const cluster_request& request) -> std::optional<testing::fault> {
+        if (request.key.type != resource::token_review) return std::nullopt;
+        if (++reviews > 1) return std::nullopt;
+        return testing::fault{{outcome::ok, yaml("{status: {authenticated: true, audiences: [omnia-sandbox-api], "
+                                                 "user: {username: 'system:serviceaccount:team:agent-facade'}}}")}};
+    };
+    // It expires five seconds after the clock's start.
+    const api_request request{"POST", "/v1/sandboxes/release", "Bearer e30.eyJleHAiOjE4OTM0NTYwMDV9.sig",
+                              R"({"agentRuntime":"agent","sessionId":"s"})"};
+    std::vector<int> statuses;
+    for (int call = 0; call < 3; ++call) {
+        const auto open = bed.call(request);
+        bed.clock.advance(3s);
+        statuses.push_back(status_of(open));
+    }
+    CHECK((statuses == std::vector{204, 204, 401}));
+    CHECK(reviews == 2);
+}
+
 TEST_CASE("claims bind when each create meets its own object and half the updates conflict") {
     busy_bed bed(6);
     int updates = 0;

@@ -9,7 +9,7 @@
 /// It grants nothing: the policy must still be in force as far as the watches know.
 namespace sandboxclaim {
 
-/// Empty where there can be none. It is for one spare's name, so it cannot be used again.
+/// Empty where there can be none. It names one spare, and a spare is handed out once, so a copy is of no use.
 inline std::string seal_of(const environment& world, const sandbox_claim& claim) {
     const std::string& secret = world.install().lease_uid;
     if (!claim.warm() || !claim.spec.needs_proof() || secret.empty() || !world.crypto()) return {};

@@ -181,7 +181,7 @@ private:
             return one.may_adopt ? spare_state::adopting : spare_state::bound;
         }
         if (one.retiring || !one.taken_by.empty() || !(has_policy || one.planned)) return spare_state::retiring;
-        if (!objects.workload().second) return spare_state::unbuilt;
+        if (!objects.workload().second || !objects.service) return spare_state::unbuilt;
         if (!is_serving(named, objects)) return spare_state::starting;
         return one.reserved ? spare_state::reserved : spare_state::ready;
     }

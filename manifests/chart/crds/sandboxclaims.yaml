@@ -249,29 +249,43 @@ spec:
                     has(self.enrolment) == has(oldSelf.enrolment) &&
                     (!has(self.enrolment) || self.enrolment == oldSelf.enrolment)
                   messageExpression: >-
-                    has(self.agentRuntimeRef) != has(oldSelf.agentRuntimeRef) ||
-                    has(self.agentRuntimeRef) && self.agentRuntimeRef != oldSelf.agentRuntimeRef ? 'agentRuntimeRef is immutable' :
-                    has(self.classRef) != has(oldSelf.classRef) ||
-                    has(self.classRef) && self.classRef != oldSelf.classRef ? 'classRef is immutable' :
-                    has(self.sessionID) != has(oldSelf.sessionID) ||
-                    has(self.sessionID) && self.sessionID != oldSelf.sessionID ? 'sessionID is immutable' :
-                    has(self.handle) != has(oldSelf.handle) ||
-                    has(self.handle) && self.handle != oldSelf.handle ? 'handle is immutable' :
-                    has(self.sandboxID) != has(oldSelf.sandboxID) ||
-                    has(self.sandboxID) && self.sandboxID != oldSelf.sandboxID ? 'sandboxID is immutable' :
-                    has(self.targetPath) != has(oldSelf.targetPath) ||
-                    has(self.targetPath) && self.targetPath != oldSelf.targetPath ? 'targetPath is immutable' :
-                    has(self.mounts) != has(oldSelf.mounts) ||
-                    has(self.mounts) && self.mounts != oldSelf.mounts ? 'mounts is immutable' :
-                    has(self.mount) != has(oldSelf.mount) ||
-                    has(self.mount) && self.mount != oldSelf.mount ? 'mount is immutable' :
-                    has(self.connections) != has(oldSelf.connections) ||
-                    has(self.connections) && self.connections != oldSelf.connections ? 'connections is immutable' :
-                    has(self.declaredBy) != has(oldSelf.declaredBy) ||
-                    has(self.declaredBy) && self.declaredBy != oldSelf.declaredBy ? 'declaredBy is immutable' :
-                    has(self.maxInstances) != has(oldSelf.maxInstances) ||
-                    has(self.maxInstances) && self.maxInstances != oldSelf.maxInstances ? 'maxInstances is immutable' :
-                    'enrolment is immutable'
+                    'make a new claim instead' +
+                    (has(self.agentRuntimeRef) != has(oldSelf.agentRuntimeRef) ||
+                    has(self.agentRuntimeRef) && self.agentRuntimeRef != oldSelf.agentRuntimeRef
+                    ? '; agentRuntimeRef is immutable' : '') +
+                    (has(self.classRef) != has(oldSelf.classRef) ||
+                    has(self.classRef) && self.classRef != oldSelf.classRef
+                    ? '; classRef is immutable' : '') +
+                    (has(self.sessionID) != has(oldSelf.sessionID) ||
+                    has(self.sessionID) && self.sessionID != oldSelf.sessionID
+                    ? '; sessionID is immutable' : '') +
+                    (has(self.handle) != has(oldSelf.handle) ||
+                    has(self.handle) && self.handle != oldSelf.handle
+                    ? '; handle is immutable' : '') +
+                    (has(self.sandboxID) != has(oldSelf.sandboxID) ||
+                    has(self.sandboxID) && self.sandboxID != oldSelf.sandboxID
+                    ? '; sandboxID is immutable' : '') +
+                    (has(self.targetPath) != has(oldSelf.targetPath) ||
+                    has(self.targetPath) && self.targetPath != oldSelf.targetPath
+                    ? '; targetPath is immutable' : '') +
+                    (has(self.mounts) != has(oldSelf.mounts) ||
+                    has(self.mounts) && self.mounts != oldSelf.mounts
+                    ? '; mounts is immutable' : '') +
+                    (has(self.mount) != has(oldSelf.mount) ||
+                    has(self.mount) && self.mount != oldSelf.mount
+                    ? '; mount is immutable' : '') +
+                    (has(self.connections) != has(oldSelf.connections) ||
+                    has(self.connections) && self.connections != oldSelf.connections
+                    ? '; connections is immutable' : '') +
+                    (has(self.declaredBy) != has(oldSelf.declaredBy) ||
+                    has(self.declaredBy) && self.declaredBy != oldSelf.declaredBy
+                    ? '; declaredBy is immutable' : '') +
+                    (has(self.maxInstances) != has(oldSelf.maxInstances) ||
+                    has(self.maxInstances) && self.maxInstances != oldSelf.maxInstances
+                    ? '; maxInstances is immutable' : '') +
+                    (has(self.enrolment) != has(oldSelf.enrolment) ||
+                    has(self.enrolment) && self.enrolment != oldSelf.enrolment
+                    ? '; enrolment is immutable' : '')
             status:
               type: object
               x-kubernetes-map-type: atomic
