@@ -40,16 +40,16 @@ public:
         REQUIRE(happened());
     }
 
-    cluster_reply send(cluster_request request) {
+    cluster_reply send(const cluster_request& request) {
         std::optional<cluster_reply> reply;
-        port().send(std::move(request), [&](const cluster_reply& given) { reply = given; });
+        port().send(request, [&](const cluster_reply& given) { reply = given; });
         CHECK_FALSE(reply.has_value());
         wait_until([&] { return reply.has_value(); });
         return reply.value_or(cluster_reply{});
     }
 
-    json::object sent(cluster_request request) {
-        cluster_reply reply = send(std::move(request));
+    json::object sent(const cluster_request& request) {
+        cluster_reply reply = send(request);
         REQUIRE_MESSAGE(reply.result == outcome::ok, reply.message);
         return std::move(reply.body);
     }

@@ -25,9 +25,9 @@ struct fake_cluster {
         return *made;
     }
 
-    pending_reply send(cluster_request request) {
+    pending_reply send(const cluster_request& request) {
         auto replies = std::make_shared<std::vector<cluster_reply>>();
-        client().send(std::move(request), [replies](const cluster_reply& reply) { replies->push_back(reply); });
+        client().send(request, [replies](const cluster_reply& reply) { replies->push_back(reply); });
         REQUIRE(replies->empty());
         return replies;
     }
@@ -39,9 +39,9 @@ struct fake_cluster {
     }
 
     /// One whole exchange. The request is left in `last`.
-    cluster_reply answer(cluster_request request, int status = 200, const std::string& body = "{}",
+    cluster_reply answer(const cluster_request& request, int status = 200, const std::string& body = "{}",
                          const std::string& headers = "") {
-        const auto pending = send(std::move(request));
+        const auto pending = send(request);
         last = server.next_request();
         last.from->respond(status, body, headers);
         return reply_to(pending);
