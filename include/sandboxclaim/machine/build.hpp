@@ -205,11 +205,27 @@ private:
         if (!work_.waiting && work_.actions.empty()) prepare();
     }
 
+    /// One that has lost its label is not watched. Unless we try to create it, only its pod gives it away.
+    bool may_have_hidden_deployment() const {
+        const sandbox_objects& found = seen_.objects;
+        const bool runs_bare = found.pod || seen_.offered->spec.workload == workload_kind::pod;
+        return runs_bare && !found.deployment && !seen_.deployment_sought &&
+               std::ranges::any_of(found.pods, [&](const k8s::pod* pod) {
+                   return pod != found.pod && is_in_place(pod, claim_) && !pod->stopped();
+               });
+    }
+
     void build_workload() {
+        if (may_have_hidden_deployment()) {
+            work_.actions.emplace_back(cluster_request{verb::get, claim_.sandbox_key(resource::deployment)});
+            return;
+        }
         const auto [found_type, found] = seen_.objects.workload();
         const bool as_written = !seen_.objects.deployment || is_as_written(*seen_.objects.deployment);
         const bool stays = (found && keeps_its_pod(seen_)) || !replace_pod(found_type, found, as_written);
         if (found && stays && !(as_written && has_metadata(*found))) repair_metadata(found_type, *found, as_written);
+        if (stays && seen_.objects.deployment && is_in_place(seen_.objects.pod, claim_))
+            work_.actions.emplace_back(remove_request(resource::pod, *seen_.objects.pod, remove_if::same_object));
     }
 
     /// Starts the pod, or has it replaced. False if the one that is there is what the class asks for.

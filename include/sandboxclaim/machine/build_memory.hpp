@@ -19,10 +19,11 @@ public:
     /// Adds what it knows. Comes before each step.
     void complete(claim_observation& seen) {
         sandbox_objects& objects = seen.objects;
-        if (unwatched_ && !objects.workload().second) {
-            if (unwatched_type_ == resource::pod) objects.pod = as<k8s::pod>(unwatched_.get());
-            if (unwatched_type_ == resource::deployment) objects.deployment = as<k8s::deployment>(unwatched_.get());
-        }
+        if (unwatched_ && unwatched_type_ == resource::pod && !objects.workload().second)
+            objects.pod = as<k8s::pod>(unwatched_.get());
+        if (unwatched_ && unwatched_type_ == resource::deployment && !objects.deployment)
+            objects.deployment = as<k8s::deployment>(unwatched_.get());
+        seen.deployment_sought = deployment_sought_;
         if (objects.deployment && is_as_written(*objects.deployment)) intact_spec_ = objects.deployment->spec_hash;
         seen.deployment_spec_intact = objects.deployment && intact_spec_ == objects.deployment->spec_hash;
         seen.seeded = seeded_;
@@ -73,7 +74,9 @@ private:
         set_back(type, cause_of(request, reply));
         if (type != resource::deployment && type != resource::pod) return;
         unwatched_.reset();
-        if (reply.result != outcome::already_exists || reply.body.empty()) return;
+        deployment_sought_ =
+            request.action == verb::get && (reply.result == outcome::ok || reply.result == outcome::not_found);
+        if ((reply.result != outcome::already_exists && !deployment_sought_) || reply.body.empty()) return;
         if (object_ptr found = decode_object(type, reply.body); !is_managed(*found)) unwatched_ = std::move(found);
         unwatched_type_ = type;
     }
@@ -85,6 +88,7 @@ private:
     std::optional<resource> setback_type_;
     resource unwatched_type_{};
     bool seeded_ = false;
+    bool deployment_sought_ = false;
 };
 
 }  // namespace sandboxclaim

@@ -38,6 +38,8 @@ struct claim_observation : runtime_context {
     sandbox_objects objects{};
     /// The Deployment's spec is known to be what we wrote, whatever its generation says.
     bool deployment_spec_intact{};
+    /// The API server has been asked for a Deployment that our watch would not show.
+    bool deployment_sought{};
     /// This process has prepared its directory.
     bool seeded{};
     /// The spare that it names is there, unused, and as its class is now.
