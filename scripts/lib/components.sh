@@ -12,6 +12,22 @@ start() {
   echo $! >"$state/log/$1.pid"
 }
 
+# As on a real node, what crashes is started again. What crashes three times is broken, and its exit is reported.
+keep_running() {
+  local try
+  {
+    for try in 1 2 3; do
+      "$@" &
+      echo $! >"$state/log/$1.pid"
+      wait $! || echo "cluster: $1 exited with status $? on try $try"
+    done
+  } >>"$state/log/$1.log" 2>&1 &
+  component_pids[$1]=$!
+}
+
+# A Go program that crashes names the cause first, and then prints every goroutine.
+last_words() { grep -m 1 -A 12 -E '^(fatal error: |panic: |SIG[A-Z]+: |F[0-9]{4} )' "$1" || tail -n 8 "$1"; }
+
 # The API server is killed. etcd is asked to stop, since it does not flush its log here.
 restart_component() {
   local pid command signal=KILL
@@ -30,7 +46,7 @@ await() {
   local deadline=$((SECONDS + patience_seconds)) output name
   until output=$("$@" 2>&1); do
     for name in "${!component_pids[@]}"; do
-      kill -0 "${component_pids[$name]}" 2>/dev/null || fail "$name exited:"$'\n'"$(tail -n 8 "$state/log/$name.log")"
+      kill -0 "${component_pids[$name]}" 2>/dev/null || fail "$name exited:"$'\n'"$(last_words "$state/log/$name.log")"
     done
     ((SECONDS < deadline)) || fail "gave up waiting for \`$*\`: $output"
     sleep 0.2
@@ -77,9 +93,9 @@ start_control_plane() {
     --disable-admission-plugins TaintNodesByCondition
   await kubectl get --raw /readyz
   # Without the lifecycle controller, a busy or simulated node is never declared dead.
-  start kube-controller-manager "${client[@]}" --controllers '*,-node-lifecycle-controller' \
+  keep_running kube-controller-manager "${client[@]}" --controllers '*,-node-lifecycle-controller' \
     --service-account-private-key-file "$state/service-accounts.key" --root-ca-file "$state/ca.crt"
-  start kube-scheduler "${client[@]}"
+  keep_running kube-scheduler "${client[@]}"
   await kubectl get serviceaccount default
 }
 
@@ -180,7 +196,7 @@ disable_apparmor = true
 restrict_oom_score_adj = true
 cni = {bin_dir = "/usr/lib/cni", conf_dir = "$state/cni"}
 TOML
-  start containerd --config "$state/containerd.toml"
+  keep_running containerd --config "$state/containerd.toml"
   await ctr version
 
   install -m 755 "$SANDBOXCLAIM_CACHE/busybox/busybox" "$rootfs/bin/"
@@ -213,10 +229,10 @@ volumePluginDir: /var/lib/kubelet/volume-plugins
 imageGCHighThresholdPercent: 100
 evictionHard: {memory.available: 100Mi, nodefs.available: "0%", imagefs.available: "0%"}
 YAML
-  start kubelet "${node[@]}" --config "$state/kubelet.yaml" --node-ip "$host_ip"
-  start kube-proxy "${node[@]}" --cluster-cidr "$pod_cidr" --conntrack-max-per-core 0 --oom-score-adj "$oom_score"
+  keep_running kubelet "${node[@]}" --config "$state/kubelet.yaml" --node-ip "$host_ip"
+  keep_running kube-proxy "${node[@]}" --cluster-cidr "$pod_cidr" --conntrack-max-per-core 0 --oom-score-adj "$oom_score"
   await kubectl wait node/node --for condition=Ready --timeout 5s
-  start kube-router "${node[@]}" --service-cluster-ip-range "$service_cidr" \
+  keep_running kube-router "${node[@]}" --service-cluster-ip-range "$service_cidr" \
     --run-firewall --run-router=false --run-service-proxy=false --enable-cni=false
   await iptables --list-rules KUBE-ROUTER-FORWARD
 }

@@ -63,6 +63,11 @@ def test_two_nodes_run_side_by_side_and_leave_nothing(new_state):
         kubectl(state, "run", "pod", "--image", BUSYBOX, "--", "sleep", "9999")
         kubectl(state, "wait", "pod/pod", "--for", "condition=Ready", "--timeout", "2m")
         assert hardware_address_of_gateway(state) == gateway, "pods remember it, so it must not follow them"
+    crashed = (first / "log" / "kubelet.pid").read_text()
+    run(CLUSTER, "exec", first, "bash", "-c", f"kill -QUIT {crashed}")
+    wait_for("the kubelet to be started again", lambda: (first / "log" / "kubelet.pid").read_text() != crashed)
+    wait_for("it to serve", lambda: subprocess.run(
+        [CLUSTER, "exec", first, "kubectl", "exec", "pod", "--", "true"], capture_output=True).returncode == 0)
     for state in first, second:
         assert kubectl(state, "exec", "pod", "--", "echo", "alive") == "alive\n"
         remains = footprint(state)
@@ -124,14 +129,18 @@ def test_a_user_without_root_gets_a_control_plane_and_is_told_about_pods():
         assert not (home / "state").exists()
 
 
-def test_a_component_that_exits_is_quoted(new_state, tmp_path, monkeypatch):
+@pytest.mark.parametrize("words, quoted", [
+    ("echo no space left", "no space left"),
+    ("echo starting; echo 'fatal error: concurrent map writes'; seq 99", "fatal error: concurrent map writes\n1\n"),
+])
+def test_a_component_that_exits_is_quoted(new_state, tmp_path, monkeypatch, words, quoted):
     broken = tmp_path / "bin" / "etcd"
     broken.parent.mkdir()
-    broken.write_text("#!/bin/sh\necho no space left\n")
+    broken.write_text(f"#!/bin/sh\n{words}\n")
     broken.chmod(0o755)
     monkeypatch.setenv("SANDBOXCLAIM_CACHE", str(tmp_path))
     state = new_state()
-    with pytest.raises(Failure, match="etcd exited:\nno space left"):
+    with pytest.raises(Failure, match=f"etcd exited:\n{quoted}"):
         run(CLUSTER, "up", state, "control")
     assert not state.exists()
 
