@@ -1,6 +1,7 @@
 #include "cli/run.hpp"
 
 #include "cli/commands.hpp"
+#include "offline/commands.hpp"
 #include "os/config_error.hpp"
 
 #include <unistd.h>
@@ -19,7 +20,7 @@ int parse_and_run(std::span<const char* const> arguments, const console& streams
     program.set_version_flag("--version", "sandboxclaim " SANDBOXCLAIM_VERSION);
     program.footer("Example:\n  sandboxclaim serve --kubeconfig ~/.kube/config --listen 127.0.0.1:8083");
     program.require_subcommand(0, 1);
-    for (const auto add : {add_serve, add_versions, add_token}) add(program, streams);
+    for (const auto add : {add_serve, add_versions, add_token, offline::add_commands}) add(program, streams);
     try {
         program.parse(static_cast<int>(arguments.size()), arguments.data());
     } catch (const CLI::ParseError& error) {

@@ -8,7 +8,8 @@ readonly kube_router=github.com/cloudnativelabs/kube-router/v2@v2.10.0
 boost_version=
 ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release || boost_version=1.81
 readonly apt_toolchain=(g++ meson ninja-build pkg-config ccache mold libboost{,-json,-url}"$boost_version"-dev
-  libssl-dev libfmt-dev libyaml-cpp-dev libcli11-dev libspdlog-dev libjose-dev libjansson-dev libmimalloc-dev zlib1g-dev)
+  libssl-dev libfmt-dev libyaml-cpp-dev libcli11-dev libspdlog-dev libjose-dev libjansson-dev libmimalloc-dev zlib1g-dev
+  prometheus-cpp-dev)
 
 has() { command -v "$1" >/dev/null; }
 
@@ -158,7 +159,8 @@ add_jose() {
 
 need_conda_toolchain() {
   local prefix=$SANDBOXCLAIM_CACHE/toolchain
-  conda_install toolchain gxx meson ninja pkg-config ccache mold libboost-devel openssl fmt yaml-cpp cli11 spdlog jansson mimalloc zlib
+  conda_install toolchain gxx meson ninja pkg-config ccache mold libboost-devel openssl fmt yaml-cpp cli11 spdlog jansson mimalloc zlib \
+    prometheus-cpp
   add_jose "$prefix"
   export PATH=$prefix/bin:$PATH BOOST_ROOT=$prefix PKG_CONFIG_PATH=$prefix/lib/pkgconfig:$prefix/share/pkgconfig
   export LDFLAGS="-Wl,-rpath,$prefix/lib"

@@ -52,7 +52,7 @@ lint_tidy() {
 
 run_lint() {
   local checks=("$@") check failures=()
-  (($#)) || checks=(format layers shell python chart tidy)
+  (($#)) || checks=(format layers shell python clients chart tidy)
   for check in "${checks[@]}"; do
     declare -F "lint_$check" >/dev/null || misuse "unknown check: $check"
   done

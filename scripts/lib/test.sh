@@ -4,6 +4,10 @@
 : "${root:?}"
 # shellcheck source=scripts/lib/tally.sh
 source "$root/scripts/lib/tally.sh"
+# shellcheck source=scripts/lib/clients.sh
+source "$root/scripts/lib/clients.sh"
+# shellcheck source=scripts/lib/package.sh
+source "$root/scripts/lib/package.sh"
 
 readonly test_build=$root/build-test
 readonly sanitizers=(env "ASAN_OPTIONS=detect_stack_use_after_return=1" "UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1")
@@ -41,10 +45,17 @@ test_scripts() {
   as_root "${pytest[@]}" test/scripts
 }
 
+test_offline() {
+  build_for_test sandboxclaim
+  need_kubernetes
+  "${pytest[@]}" test/offline
+}
+
 test_cluster() {
   build_for_test daemon_tests
   build_for_test sandboxclaim
   need_real_pods
+  need_client_tools
   on_new_cluster node "${pytest[@]}" --maxfail=10 test/cluster
 }
 
@@ -56,9 +67,9 @@ test_demo() {
 
 run_test() {
   local stages=("$@") stage
-  (($#)) || stages=(library daemon scripts cluster demo)
+  (($#)) || stages=(library daemon offline package scripts cluster demo)
   for stage in "${stages[@]}"; do
-    [[ $stage =~ ^(library|daemon|scripts|cluster|demo)$ ]] || misuse "unknown stage: $stage"
+    [[ $stage =~ ^(library|daemon|offline|package|scripts|cluster|demo)$ ]] || misuse "unknown stage: $stage"
   done
   # Here, so that no stage asks for a password again.
   can_be_root || true

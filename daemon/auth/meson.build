@@ -1,0 +1,4 @@
+auth_sources = files(
+  'jose.cpp',
+  'verifier.cpp',
+)

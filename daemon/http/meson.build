@@ -1,0 +1,5 @@
+http_sources = files(
+  'connection.cpp',
+  'reader.cpp',
+  'server.cpp',
+)

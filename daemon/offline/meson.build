@@ -1,0 +1,3 @@
+offline_sources = files(
+  'commands.cpp',
+)

@@ -1,0 +1,5 @@
+os_sources = files(
+  'file.cpp',
+  'process.cpp',
+  'sha256.cpp',
+)

@@ -1,0 +1,17 @@
+volume_sources = files(
+  'content.cpp',
+  'directory.cpp',
+  'file.cpp',
+  'index.cpp',
+  'jobs.cpp',
+  'late_writes.cpp',
+  'parcel.cpp',
+  'scratch.cpp',
+  'shared_export.cpp',
+  'sweeping.cpp',
+  'tree_copy.cpp',
+  'tree_walker.cpp',
+  'version_store.cpp',
+  'work_records.cpp',
+  'workshop.cpp',
+)

@@ -1,0 +1,4 @@
+web_sources = files(
+  'session_api.cpp',
+  'site.cpp',
+)
