@@ -10,6 +10,7 @@ library_tests = executable(
   'library_tests',
   files(
     'core/values_test.cpp',
+    'engine/admission_check_test.cpp',
     'engine/engine_test.cpp',
     'engine/load_test.cpp',
     'model/model_test.cpp',

@@ -229,6 +229,8 @@ private:
     plan with_failed_claim(const call_observation& seen, const sandbox_claim& failed, const claim_spec& wanted,
                            instant now) {
         const condition ready = failed.ready();
+        if (ready.reason == name_of(reason::admission_denied) && (created(failed) || replacing_))
+            return talk_.refuse(seen, {reason::admission_denied, ready.message});
         const std::string cause =
             fmt::format("{} failed ({}): {}", to_string(failed.key()), ready.reason, ready.message);
         if (replacing_ || over(now)) return talk_.refuse(seen, {reason::sandbox_failed, cause});

@@ -105,12 +105,18 @@ inline verdict name_taken(const claim_observation& seen) {
     return std::nullopt;
 }
 
+inline verdict denied(const claim_observation& seen) {
+    const admission_rule& rule = seen.install->chosen.admission_check;
+    auto objection = rule && !keeps_its_pod(seen) ? rule(*seen.claim, *seen.offered) : std::nullopt;
+    return objection ? verdict({reason::admission_denied, std::move(*objection)}) : std::nullopt;
+}
+
 }  // namespace blueprint_check
 
 inline result<blueprint> draw_blueprint(const claim_observation& seen) {
     using namespace blueprint_check;
     if (auto refused = first_refusal(seen, invalid_claim, unusable_runtime, unusable_class, misfit, ungranted, bad_path,
-                                     no_storage, overlapping, widened, name_taken)) {
+                                     no_storage, overlapping, widened, name_taken, denied)) {
         return *refused;
     }
     auto egress =
@@ -131,6 +137,7 @@ inline std::vector<object_key> basis_of(const refusal& refused, const claim_obse
         case reason::sandboxes_disabled: return {seen.claim->runtime_key()};
         case reason::class_not_found:
         case reason::invalid_class:
+        case reason::admission_denied:
         case reason::mount_not_permitted: return {seen.claim->class_key()};
         case reason::mount_not_granted:
         case reason::target_path_not_granted: return policy_collections();

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <sandboxclaim/model/claim.hpp>
 #include <sandboxclaim/model/mount_role.hpp>
+#include <sandboxclaim/model/sandbox_class.hpp>
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +20,10 @@ struct election_settings {
     /// Where the Lease is kept by an engine that does not run as a ServiceAccount.
     std::string fallback_namespace = "default";
 };
+
+/// An embedder's own rule: why the claim may have no pod of this class, or nothing. It is asked many times, and for
+/// spares too, so it must be pure and quick. It must not throw.
+using admission_rule = std::function<std::optional<std::string>(const sandbox_claim&, const sandbox_class&)>;
 
 /// What the operator of an install decides.
 struct settings {
@@ -46,6 +53,7 @@ struct settings {
     std::size_t max_calls = 8000;
     /// How many claims and objects of theirs the store holds ready for use. It packs the rest.
     std::size_t unpacked_objects = 256;
+    admission_rule admission_check{};
 
     bool watches(const std::string& namespace_) const {
         return watch_namespaces.empty() || std::ranges::count(watch_namespaces, namespace_) > 0;
