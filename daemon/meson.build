@@ -11,13 +11,13 @@ daemon_dependencies = [
   dependency('yaml-cpp', include_type: 'system'),
 ]
 
-foreach folder : ['auth', 'cli', 'http', 'kube', 'net', 'offline', 'os', 'volume', 'web']
+foreach folder : ['auth', 'cli', 'doctor', 'http', 'kube', 'net', 'offline', 'os', 'volume', 'web']
   subdir(folder)
 endforeach
 
 daemon_library = static_library(
   'daemon',
-  [auth_sources, cli_sources, http_sources, kube_sources, net_sources, offline_sources, os_sources, volume_sources, web_sources],
+  [auth_sources, cli_sources, doctor_sources, http_sources, kube_sources, net_sources, offline_sources, os_sources, volume_sources, web_sources],
   cpp_args: [
     '-DSANDBOXCLAIM_VERSION="@0@"'.format(meson.project_version()),
     # g++ 12 reports an overflow inside fmt 9 that cannot happen.

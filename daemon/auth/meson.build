@@ -1,4 +1,6 @@
 auth_sources = files(
+  'authority.cpp',
+  'certificates.cpp',
   'jose.cpp',
   'verifier.cpp',
 )

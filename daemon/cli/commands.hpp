@@ -2,7 +2,9 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <iosfwd>
+#include <string>
 
 namespace sandboxclaim::cli {
 
@@ -12,10 +14,22 @@ struct console {
     bool err_is_terminal;
 };
 
-// Each adds one subcommand, whose callback throws `config_error` for misuse and any other exception for failure.
+/// Others' text, fit for a terminal.
+inline std::string one_line(std::string text) {
+    std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+    return text;
+}
 
+// Each adds subcommands, whose callbacks throw `config_error` for misuse and any other exception for failure.
+
+void add_calls(CLI::App& program, const console& streams);
+void add_doctor(CLI::App& program, const console& streams);
+void add_drain(CLI::App& program, const console& streams);
+void add_explain(CLI::App& program, const console& streams);
+void add_probe(CLI::App& program, const console& streams);
 void add_serve(CLI::App& program, const console& streams);
 void add_token(CLI::App& program, const console& streams);
 void add_versions(CLI::App& program, const console& streams);
+void add_volume_agent(CLI::App& program, const console& streams);
 
 }  // namespace sandboxclaim::cli

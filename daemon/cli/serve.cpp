@@ -1,10 +1,13 @@
 #include "cli/serve.hpp"
 
+#include "auth/certificates.hpp"
+#include "cli/metrics.hpp"
 #include "http/health.hpp"
 #include "http/server.hpp"
 #include "kube/client.hpp"
 #include "os/process.hpp"
 #include "os/sha256.hpp"
+#include "volume/agents.hpp"
 #include "volume/shared_export.hpp"
 
 #include <sandboxclaim/engine/engine.hpp>
@@ -28,11 +31,30 @@ void wind_down(net::event_loop& loop, const http::server& server, const engine& 
 
 settings policy_of(const serve_options& options, const kube::cluster_access& access) {
     settings policy = options.policy;
+    const std::string lease = options.lease_name.empty() ? lease_name_for(policy) : options.lease_name;
+    policy.drain_lease = drain_lease_for(lease);
     if (!options.leader_elect) return policy;
     policy.election = {.identity = fmt::format("{}_{}", os::host_name(), os::random_hex().substr(0, 12))};
     if (!access.namespace_.empty()) policy.election->fallback_namespace = access.namespace_;
-    policy.election->lease_name = options.lease_name.empty() ? lease_name_for(policy) : options.lease_name;
+    policy.election->lease_name = lease;
     return policy;
+}
+
+http::server_options api_listener(const serve_options& options, const auth::authority& authority) {
+    http::server_options listener{.address = options.listen,
+                                  .certificate_file = options.tls_certificate,
+                                  .key_file = options.tls_key,
+                                  .limit = options.limit};
+    if (options.tls_names.empty()) return listener;
+    listener.make_tls = [&] { return net::server_tls(auth::issue_for_server(authority.own(), options.tls_names)); };
+    return listener;
+}
+
+std::unique_ptr<volume_port> volume_port_for(net::event_loop& loop, const serve_options& options,
+                                             const auth::authority& authority, const log_sink& log) {
+    if (options.policy.volume_agent) return std::make_unique<volume::agents>(loop, [&] { return authority.own(); });
+    if (options.content_path.empty()) return nullptr;
+    return std::make_unique<volume::shared_export>(loop, options.content_path, options.tree, log);
 }
 
 }  // namespace
@@ -45,38 +67,54 @@ void serve(const serve_options& options, const log_sink& log) {
 
     const auto access = kube::find_access(kube::sources_from_environment(options.kubeconfig));
     kube::client cluster(loop, access, log);
-    std::optional<volume::shared_export> content;
-    if (!options.content_path.empty()) content.emplace(loop, options.content_path, options.tree, log);
+    auth::authority authority(
+        loop, cluster,
+        {options.authority_secret, options.tls_certificate, options.tls_authority, !options.tls_names.empty()}, log);
+    const bool vouches = !options.authority_secret.name.empty() || !options.tls_certificate.empty();
+    const auto content = volume_port_for(loop, options, authority, log);
     auth::verifier crypto(loop, options.keys, log);
     std::optional<web::session_api> sessions;
     if (!options.sessions.url.empty()) sessions.emplace(loop, options.sessions, log);
-    engine controller({cluster, loop, content ? &*content : nullptr, &crypto, sessions ? &*sessions : nullptr, log},
+    metrics figures;
+    meter_sink meter;
+    if (options.metrics_listen) meter = [&](const measurement& taken) { figures.record(taken); };
+    engine controller({cluster, loop, content.get(), &crypto, sessions ? &*sessions : nullptr, log,
+                       vouches ? &authority : nullptr, meter},
                       policy_of(options, access));
 
-    http::server api(
-        loop,
-        {.address = options.listen,
-         .certificate_file = options.tls_certificate,
-         .key_file = options.tls_key,
-         .limit = options.limit},
-        [&](const api_request& request, auto answer) { return controller.call(request, std::move(answer)); }, log);
     std::optional<http::server> health;
     if (options.metrics_listen) {
+        const auto holdup = [&]() -> std::string {
+            if (!authority.is_loaded()) return authority.holdup();
+            return controller.ready() ? "" : controller.holdup();
+        };
         health.emplace(loop, http::server_options{.address = *options.metrics_listen},
-                       http::health_handler(loop, [&] { return controller.ready() ? "" : controller.holdup(); }), log);
+                       http::health_handler(loop, holdup, [&] { return figures.scrape([&] { controller.report(); }); }),
+                       log);
     }
+    std::optional<http::server> api;
+    authority.start([&] {
+        if (api) api->reload_certificate();
+        controller.on_authority_change();
+    });
+    loop.run_until([&] { return stopping || authority.is_loaded(); });
+    if (stopping) return;
+    api.emplace(
+        loop, api_listener(options, authority),
+        [&](const api_request& request, auto answer) { return controller.call(request, std::move(answer)); }, log);
 
     log({log_level::info, "starting", {{"version", SANDBOXCLAIM_VERSION}, {"apiServer", to_string(access.server)}}});
     if (access.tls && !access.verify) log({log_level::warning, "the API server's certificate is not verified", {}});
-    log_listening(log, "api", api, !options.tls_certificate.empty());
+    log_listening(log, "api", *api, !options.tls_certificate.empty() || !options.tls_names.empty());
     if (health) log_listening(log, "metrics", *health, false);
     controller.start();
+    controller.check_definitions();
     loop.run_until([&] { return stopping; });
 
     log({log_level::info, "stopping", {}});
-    api.drain();
+    api->drain();
     controller.shut_down();
-    wind_down(loop, api, controller);
+    wind_down(loop, *api, controller);
     if (!controller.stopped()) log({log_level::warning, "the Lease was not released, and has to expire", {}});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "auth/authority.hpp"
 #include "auth/verifier.hpp"
 #include "http/connection.hpp"
 #include "net/endpoint.hpp"
@@ -20,6 +21,10 @@ struct serve_options {
     net::endpoint listen{};
     std::string tls_certificate{};
     std::string tls_key{};
+    std::string tls_authority{};
+    /// What the daemon's own certificate is to name.
+    std::vector<std::string> tls_names{};
+    object_key authority_secret{resource::secret};
     std::optional<net::endpoint> metrics_listen{};
     std::string content_path{};
     tree_limits tree{};

@@ -1,10 +1,12 @@
 #include "cli/commands.hpp"
 #include "cli/durations.hpp"
+#include "cli/flags.hpp"
 #include "cli/json_log.hpp"
 #include "cli/serve.hpp"
 #include "net/stream.hpp"
 #include "os/config_error.hpp"
 
+#include <sandboxclaim/policy/class_checks.hpp>
 #include <sandboxclaim/policy/mount_roles.hpp>
 
 #include <boost/json/parse.hpp>
@@ -17,6 +19,8 @@ struct serve_flags {
     std::string listen = "127.0.0.1:8083";
     std::string metrics_listen;
     std::string mount_roles = "[]";
+    std::string authority_secret;
+    std::string volume_agent;
     std::string level = "info";
     bool insecure_http = false;
 };
@@ -27,15 +31,6 @@ const std::map<std::string, log_level>& log_levels() {
                                                          {"warning", log_level::warning},
                                                          {"error", log_level::error}};
     return levels;
-}
-
-net::endpoint endpoint_of(const std::string& flag, const std::string& text) {
-    if (const auto address = net::parse_endpoint(text)) return *address;
-    throw config_error(flag + ": \"" + text + "\" is not HOST:PORT, such as 127.0.0.1:8083 or [::1]:8083");
-}
-
-std::string namespace_problem(const std::string& name) {
-    return is_dns_label(name) ? "" : "\"" + name + "\" is not the name of a namespace";
 }
 
 /// A namespace given twice would be watched twice.
@@ -49,27 +44,50 @@ struct role_list {
 };
 BOOST_DESCRIBE_STRUCT(role_list, (), (roles))
 
-std::vector<mount_role> mount_roles_of(const std::string& text) {
-    const auto invalid = [](const std::string& problem) { return config_error("--sandbox-mount-roles: " + problem); };
+/// Reads `text` as the field `name` of a `T`.
+template <class T>
+T read_json_flag(const std::string& flag, const std::string& text, std::string_view name, std::string_view kind) {
     boost::system::error_code error;
     const json::value parsed = json::parse(text, error);
-    if (error) throw invalid("not a JSON list: " + error.message());
-    role_list list;
+    if (error) throw config_error(fmt::format("{}: not a JSON {}: {}", flag, kind, error.message()));
+    T holder;
     decoder reader(decoder::unknown_fields::refuse);
-    reader.read_fields({{"roles", parsed}}, list);
-    if (!reader.fault().empty()) throw invalid(reader.fault());
-    if (const verdict refused = check_roles(list.roles)) throw invalid(refused->message);
-    return list.roles;
+    reader.read_fields({{name, parsed}}, holder);
+    if (!reader.fault().empty()) throw config_error(flag + ": " + reader.fault());
+    return holder;
+}
+
+std::vector<mount_role> mount_roles_of(const std::string& text) {
+    auto roles = read_json_flag<role_list>("--sandbox-mount-roles", text, "roles", "list").roles;
+    if (const verdict refused = check_roles(roles)) throw config_error("--sandbox-mount-roles: " + refused->message);
+    return roles;
+}
+
+class_spec volume_agent_of(const std::string& text, const tree_limits& tree) {
+    class_spec program = read_json_flag<sandbox_class>("--volume-agent", text, "spec", "object").spec;
+    if (program.image.empty()) throw config_error("--volume-agent: it needs an image");
+    program.args = {fmt::format("--max-tree-bytes={}", tree.bytes), fmt::format("--max-tree-entries={}", tree.entries)};
+    return program;
+}
+
+object_key secret_named(const std::string& text) {
+    const auto parts = segments_of(text);
+    if (parts.size() != 2 || !is_dns_label(parts[0]) || !is_object_name(parts[1]))
+        throw config_error("--authority-secret: \"" + text + "\" is not NAMESPACE/NAME");
+    return {resource::secret, std::string(parts[0]), std::string(parts[1])};
 }
 
 serve_options checked(const serve_flags& flags) {
     serve_options options = flags.options;
     options.listen = endpoint_of("--listen", flags.listen);
     if (!flags.metrics_listen.empty()) options.metrics_listen = endpoint_of("--metrics-listen", flags.metrics_listen);
-    if (options.tls_certificate.empty() && !flags.insecure_http && !net::is_loopback(options.listen.host)) {
+    if (!flags.authority_secret.empty()) options.authority_secret = secret_named(flags.authority_secret);
+    if (!flags.volume_agent.empty()) options.policy.volume_agent = volume_agent_of(flags.volume_agent, options.tree);
+    if (options.tls_certificate.empty() && options.tls_names.empty() && !flags.insecure_http &&
+        !net::is_loopback(options.listen.host)) {
         throw config_error("--listen " + flags.listen +
                            " is not a loopback address, so bearer tokens would cross the network in the clear; "
-                           "give --tls-cert and --tls-key, or --insecure-http");
+                           "give --tls-cert and --tls-key, --tls-name, or --insecure-http");
     }
     remove_repeats(options.policy.watch_namespaces);
     // The rest is kept for runtimes that have few calls, and for callers who have yet to say who they are.
@@ -88,9 +106,27 @@ void add_listener_flags(CLI::App& command, serve_flags& flags) {
     auto* const key = command.add_option("--tls-key", flags.options.tls_key, "Its PEM private key");
     certificate->type_name("FILE")->needs(key);
     key->type_name("FILE")->needs(certificate);
+    command
+        .add_option("--tls-ca", flags.options.tls_authority, "The authority to publish. Without this file: --tls-cert")
+        ->type_name("FILE")
+        ->needs(certificate);
+    auto* const secret = command
+                             .add_option("--authority-secret", flags.authority_secret,
+                                         "Holds the daemon's own authority; made if missing")
+                             ->type_name("NAMESPACE/NAME");
+    command
+        .add_option("--tls-name", flags.options.tls_names, "Serve TLS for this name from that authority; repeatable")
+        ->type_name("HOST")
+        ->check([](const std::string& name) {
+            return name.find_first_of(", ") == std::string::npos ? "" : "\"" + name + "\" is not one name or address";
+        })
+        ->needs(secret)
+        ->excludes(certificate);
     command.add_flag("--insecure-http", flags.insecure_http,
                      "Allow plain HTTP on, and to, addresses that are not loopback");
-    command.add_option("--metrics-listen", flags.metrics_listen, "Address of /healthz and /readyz; off unless given")
+    command
+        .add_option("--metrics-listen", flags.metrics_listen,
+                    "Address of /metrics, /healthz and /readyz; off unless given")
         ->type_name("HOST:PORT");
     const auto positive = CLI::Validator(CLI::Range(1, 1'000'000)).description("");
     command.add_option("--max-connections", flags.options.limit.connections, "Of all callers together")
@@ -138,14 +174,7 @@ void add_mount_flags(CLI::App& command, serve_flags& flags) {
 }
 
 void add_volume_flags(CLI::App& command, serve_options& options) {
-    command.add_option("--max-tree-bytes", options.tree.bytes, "The largest tree to promote, such as 64GiB")
-        ->transform(CLI::Validator(CLI::AsSizeValue(true)).description(""))
-        ->check(CLI::Validator(CLI::PositiveNumber).description(""))
-        ->type_name("SIZE")
-        ->default_str("64GiB");
-    command.add_option("--max-tree-entries", options.tree.entries, "The most files, directories and links in one")
-        ->check(CLI::Validator(CLI::PositiveNumber).description(""))
-        ->capture_default_str();
+    add_tree_limits(command, options.tree);
     add_duration(command, "--scratch-retention", options.policy.scratch_retention,
                  "How long a scratch directory outlives its claim");
     add_duration(command, "--session-retention", options.policy.session_retention,
@@ -164,12 +193,16 @@ void add_volume_flags(CLI::App& command, serve_options& options) {
 void add_serve(CLI::App& program, const console& streams) {
     const auto flags = std::make_shared<serve_flags>();
     CLI::App& command = *program.add_subcommand("serve", "Run the controller and the Sandbox API");
-    command
-        .add_option("--kubeconfig", flags->options.kubeconfig,
-                    "Default: KUBECONFIG, then the pod's ServiceAccount, then ~/.kube/config")
-        ->type_name("FILE");
+    command.footer("Example:\n  sandboxclaim serve --kubeconfig ~/.kube/config --listen 127.0.0.1:8083");
+    add_kubeconfig(command, flags->options.kubeconfig);
     add_listener_flags(command, *flags);
     add_policy_flags(command, flags->options);
+    command
+        .add_option("--volume-agent", flags->volume_agent,
+                    "Do file work in a pod in each namespace: {image, ...} as in a class")
+        ->type_name("JSON")
+        ->needs("--authority-secret")
+        ->excludes("--workspace-content-path");
     add_mount_flags(command, *flags);
     add_volume_flags(command, flags->options);
     command.add_flag("--leader-elect", flags->options.leader_elect, "Elect the replica that admits; on unless =false");

@@ -100,6 +100,7 @@ void add_mint(CLI::App& parent, const console& streams) {
 void add_token(CLI::App& program, const console& streams) {
     CLI::App& command = *program.add_subcommand("token", "Delegation keys and tokens, for an install with no issuer");
     command.require_subcommand(1);
+    command.footer("Example:\n  sandboxclaim token keygen --key delegation.key --jwks delegation.jwks");
     add_keygen(command, streams);
     add_mint(command, streams);
 }

@@ -23,20 +23,17 @@ versions_client::versions_client(const versions_options& options)
     : versions_client(options, kube::find_access(kube::sources_from_environment(options.kubeconfig))) {}
 
 versions_client::versions_client(const versions_options& options, const kube::cluster_access& access)
-    : signals_(loop_.on_stop_signal([this] { interrupted_ = true; })),
-      cluster_(loop_, "API server", access, patient),
+    : cluster_(waits_.loop(), "API server", access, patient),
       proxy_path_(
           fmt::format("/api/v1/namespaces/{}/services/https:sandboxclaim:https/proxy", options.daemon_namespace)),
       namespace_(options.namespace_.empty() ? access.namespace_ : options.namespace_),
       secret_(os::random_hex()) {
     if (const std::string fault = path_fault(options.target); !fault.empty()) throw config_error("the target " + fault);
     if (!is_dns_label(namespace_)) throw config_error("give the target's namespace with -n");
-    if (!is_dns_label(options.daemon_namespace))
-        throw config_error("--daemon-namespace is not the name of a namespace");
     if (!options.url.empty()) {
         kube::cluster_access direct = web::access_to("--url", options.url, options.insecure_http);
         direct.authority.file = options.authority_file;
-        daemon_.emplace(loop_, "daemon", direct, patient);
+        daemon_.emplace(waits_.loop(), "daemon", direct, patient);
     }
     const json::object request = manifest(resource::version_request, {.name = os::sha256_hex(secret_)},
                                           encode(version_request_spec{options.target}));
@@ -51,9 +48,6 @@ versions_client::versions_client(const versions_options& options, const kube::cl
 
 versions_client::~versions_client() {
     try {
-        // A second signal leaves the request for the daemon to delete.
-        interrupted_ = false;
-        signals_ = loop_.on_stop_signal([this] { interrupted_ = true; });
         await(cluster_,
               {"DELETE", kube::target_of(cluster_request{
                              verb::remove, {resource::version_request, namespace_, os::sha256_hex(secret_)}})});
@@ -85,11 +79,7 @@ std::string versions_client::post(std::string_view operation, std::string body, 
 }
 
 kube::http_result versions_client::await(web::site& server, kube::http_request request) {
-    const auto result = std::make_shared<std::optional<kube::http_result>>();
-    server.send(std::move(request), [result](const kube::http_result& reply) { *result = reply; });
-    loop_.run_until([&] { return result->has_value() || interrupted_; });
-    if (std::optional<kube::http_result>& reply = *result) return std::move(*reply);
-    throw std::runtime_error("interrupted");
+    return waits_.result_of<kube::http_result>([&](const auto& done) { server.send(std::move(request), done); });
 }
 
 }  // namespace sandboxclaim::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/foreground.hpp"
 #include "web/site.hpp"
 
 #include <boost/json/object.hpp>
@@ -38,9 +39,7 @@ private:
     std::string post(std::string_view operation, std::string body, std::string_view content_type);
     kube::http_result await(web::site& server, kube::http_request request);
 
-    net::event_loop loop_;
-    bool interrupted_ = false;
-    subscription signals_;
+    foreground waits_;
     web::site cluster_;
     std::optional<web::site> daemon_;
     std::string proxy_path_;

@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "cli/flags.hpp"
 #include "cli/progress.hpp"
 #include "cli/versions_client.hpp"
 #include "kube/json.hpp"
@@ -149,33 +150,20 @@ void add_versions(CLI::App& program, const console& streams) {
     const auto flags = std::make_shared<versions_flags>();
     CLI::App& parent = *program.add_subcommand("versions", "A target's versions, conflicts and kept work");
     parent.require_subcommand(1);
+    parent.footer("Example:\n  sandboxclaim versions list -n my-agents projects/checkout");
     const auto add = [&](const std::string& name, const char* description, const char* example, auto run) -> CLI::App& {
         CLI::App& command = *parent.add_subcommand(name, description);
         command.add_option("target", flags->target, "A targetPath")->required()->transform(without_final_slash);
         command.add_option("-n,--namespace", flags->namespace_, "Default: the context's")->type_name("NAME");
-        command.add_option("--kubeconfig", flags->kubeconfig, "Default: KUBECONFIG, then ~/.kube/config")
-            ->type_name("FILE");
-        command.add_option("--daemon-namespace", flags->daemon_namespace, "Where the chart is installed")
-            ->type_name("NAME")
-            ->capture_default_str();
-        command.add_option("--url", flags->url, "The daemon, if not through the API server")
-            ->type_name("URL")
-            ->envname("SANDBOXCLAIM_URL");
-        command.add_option("--ca-file", flags->authority_file, "The authority behind --url")
-            ->type_name("FILE")
-            ->envname("SANDBOXCLAIM_CA_FILE");
-        command.add_flag("--insecure-http", flags->insecure_http,
-                         "Allow a --url that is plain HTTP to another machine");
+        add_kubeconfig(command, flags->kubeconfig);
+        add_route_to_daemon(command, *flags);
         command.footer(
             fmt::format("Example:\n  sandboxclaim versions {} -n my-agents projects/checkout{}", name, example));
         command.callback([flags, streams, run] { run(*flags, streams); });
         return command;
     };
     constexpr const char* version_or_work = "A version, or the name of kept work";
-    add("list", "Show the versions, conflicts and kept work", "", list_versions)
-        .add_option("-o,--output", flags->output)
-        ->check(CLI::IsMember({"text", "json"}))
-        ->capture_default_str();
+    add_output_format(add("list", "Show the versions, conflicts and kept work", "", list_versions), flags->output);
     add("restore", "Make a version, or kept work, HEAD", " 3f2a9c1d7e4b", restore_version)
         .add_option("version", flags->version, version_or_work)
         ->required();

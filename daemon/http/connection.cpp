@@ -8,11 +8,15 @@ namespace {
 constexpr auto linger_time = std::chrono::seconds(2);
 constexpr std::size_t max_pipelined_bytes = max_head_bytes + max_request_body_bytes;
 
+/// In the order of `body_type`.
+constexpr auto content_types =
+    std::to_array<std::string_view>({"application/json", "application/octet-stream", "text/plain; version=0.0.4"});
+
 std::string head_of(const api_reply& answer, bool keep_alive) {
     std::string text = fmt::format("HTTP/1.1 {} {}\r\n", answer.status, status_text(answer.status));
     if (answer.status != 204) {
-        text += fmt::format("Content-Type: application/{}\r\nContent-Length: {}\r\n",
-                            answer.is_parcel ? "octet-stream" : "json", answer.body.size());
+        text += fmt::format("Content-Type: {}\r\nContent-Length: {}\r\n",
+                            content_types.at(static_cast<std::size_t>(answer.type)), answer.body.size());
     }
     if (answer.status == 401) text += "WWW-Authenticate: Bearer\r\n";
     if (!keep_alive) text += "Connection: close\r\n";
@@ -108,12 +112,12 @@ void connection::shed() {
 }
 
 std::size_t connection::body_limit_of(const head& request) {
-    if (request.target != parcel_route) return max_request_body_bytes;
+    if (request.target != parcel_route) return service_.limit.body_bytes;
     std::vector<connection*>& uploaders = service_.uploaders;
     if (uploaders.size() >= service_.limit.parcels) {
         // Otherwise a few callers who send nothing could keep every place.
         const auto slowest = std::ranges::find(uploaders, phase::reading, &connection::phase_);
-        if (slowest == uploaders.end()) return max_request_body_bytes;
+        if (slowest == uploaders.end()) return service_.limit.body_bytes;
         (*slowest)->refuse({reason::too_many_requests, "too many uploads are under way"});
     }
     uploaders.push_back(this);
@@ -137,8 +141,9 @@ void connection::advance(progress state) {
             if (reader_->message_head().target == parcel_route && !uploads()) {
                 refuse({reason::too_many_requests, "too many uploads are under way"});
             } else {
-                refuse({reason::request_too_large, fmt::format("the body is over {} bytes",
-                                                               uploads() ? max_parcel_bytes : max_request_body_bytes)});
+                refuse(
+                    {reason::request_too_large, fmt::format("the body is over {} bytes",
+                                                            uploads() ? max_parcel_bytes : service_.limit.body_bytes)});
             }
             break;
         case progress::malformed:
@@ -179,7 +184,7 @@ void connection::reply(const api_reply& answer) {
     phase_ = phase::replying;
     std::erase(service_.uploaders, this);
     service_.callers.set_spare(*this, place_, true);
-    expire_after(answer.is_parcel ? service_.limit.parcel_transfer : service_.limit.transfer);
+    expire_after(answer.type == body_type::bytes ? service_.limit.parcel_transfer : service_.limit.transfer);
     send(head_of(answer, keep_alive_) + (head_only_ ? "" : answer.body));
 }
 

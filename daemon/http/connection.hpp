@@ -17,6 +17,8 @@ using handler = std::function<subscription(api_request, std::function<void(api_r
 
 struct limits {
     std::size_t connections = 10'000;
+    /// Of any request but one that holds a parcel.
+    std::size_t body_bytes = max_request_body_bytes;
     /// Of all requests that have not arrived whole, parcels apart.
     std::size_t unfinished_bytes = std::size_t{4} * 1024 * 1024;
     /// For a handshake and first request, for each later request, and for the caller to take a reply.

@@ -15,9 +15,9 @@ constexpr std::size_t max_connections_being_refused = 256;
 
 server::server(net::event_loop& loop, server_options options, handler handle, log_sink log)
     : options_(std::move(options)), service_{loop, std::move(handle), options_.limit, std::move(log)} {
-    if (!options_.certificate_file.empty()) {
+    if (!options_.certificate_file.empty() || options_.make_tls) {
         load_certificate();
-        reload_certificate_later();
+        reload_ = loop.call_after(options_.reload_interval, [this] { reload_certificate(); });
     }
     listener_ = net::listen(loop, options_.address, [this](auto stream) { admit(std::move(stream)); }, service_.log);
 }
@@ -34,6 +34,10 @@ void server::drain() {
 }
 
 void server::load_certificate() {
+    if (options_.make_tls) {
+        tls_ = options_.make_tls();
+        return;
+    }
     const net::key_pair identity{os::read_config_file("the TLS certificate", options_.certificate_file),
                                  os::read_config_file("the TLS key", options_.key_file)};
     try {
@@ -43,15 +47,14 @@ void server::load_certificate() {
     }
 }
 
-void server::reload_certificate_later() {
-    reload_ = service_.loop.call_after(options_.reload_interval, [this] {
-        try {
-            load_certificate();
-        } catch (const config_error& error) {
-            service_.log({log_level::warning, "keeping the previous TLS certificate", {{"error", error.what()}}});
-        }
-        reload_certificate_later();
-    });
+void server::reload_certificate() {
+    if (!tls_) return;
+    try {
+        load_certificate();
+    } catch (const config_error& error) {
+        service_.log({log_level::warning, "keeping the previous TLS certificate", {{"error", error.what()}}});
+    }
+    reload_ = service_.loop.call_after(options_.reload_interval, [this] { reload_certificate(); });
 }
 
 void server::admit(std::shared_ptr<net::stream> stream) {

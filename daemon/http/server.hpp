@@ -15,6 +15,8 @@ struct server_options {
     /// How often the two files are read again, so that a renewed certificate needs no restart.
     duration reload_interval = std::chrono::minutes(1);
     limits limit{};
+    /// In place of the two files. It is asked as often as they are read, and throws `config_error`.
+    std::function<net::tls_context()> make_tls{};
 };
 
 /// An HTTP/1.1 server for JSON calls. The constructor throws if it cannot load its key or listen.
@@ -28,12 +30,14 @@ public:
     const net::endpoint& address() const { return listener_.address; }
     std::size_t open_connections() const { return connections_.size(); }
 
+    /// Without waiting for the interval. One that cannot be used leaves the last in place.
+    void reload_certificate();
+
     /// Stops accepting, and closes each connection once its request is answered.
     void drain();
 
 private:
     void load_certificate();
-    void reload_certificate_later();
     void admit(std::shared_ptr<net::stream> stream);
 
     server_options options_;

@@ -81,8 +81,7 @@ credential_source::credential_source(net::event_loop& loop, cluster_access acces
       reload_interval_(reload_interval),
       log_(std::move(log)),
       current_(load(access_, {}, loop.now() + reload_interval)),
-      reload_at_(current_->reload_at),
-      worker_(loop) {}
+      reload_at_(current_->reload_at) {}
 
 void credential_source::get(handler on_ready) {
     if (waiting_.empty() && loop_.now() < reload_at_) {
@@ -98,7 +97,8 @@ void credential_source::refused(const shared& used) {
 }
 
 void credential_source::reload() {
-    worker_.run<reloaded>(
+    if (!worker_) worker_ = std::make_unique<net::worker>(loop_);
+    worker_->run<reloaded>(
         [&access = access_, previous = current_, reload_at = loop_.now() + reload_interval_]() -> reloaded {
             try {
                 return {load(access, *previous, reload_at), ""};

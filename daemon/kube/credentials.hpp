@@ -49,8 +49,8 @@ private:
     shared current_;
     instant reload_at_;
     std::vector<handler> waiting_;
-    /// Last, so that its thread ends before what it reads is destroyed.
-    net::worker worker_;
+    /// Made at the first reload. Last, so that its thread ends before what it reads is destroyed.
+    std::unique_ptr<net::worker> worker_;
 };
 
 }  // namespace sandboxclaim::kube

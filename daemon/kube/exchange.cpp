@@ -39,7 +39,7 @@ void exchange::cancel() {
 
 void exchange::connect(bool may_reuse) {
     sent_ = false;
-    reader_ = http::response_reader(api_.limits.max_reply_bytes);
+    reader_ = http::response_reader(std::min(api_.limits.max_reply_bytes, request_.max_reply_bytes));
     stream_ = may_reuse ? api_.connections.take_idle(credentials_->tls, use()) : nullptr;
     reused_ = stream_ != nullptr;
     if (reused_) {

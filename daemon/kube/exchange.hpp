@@ -42,6 +42,8 @@ struct http_request {
     instant not_after = never;
     /// Shortens the limits on time.
     duration patience = duration::max();
+    /// Lowers the limit on the reply.
+    std::size_t max_reply_bytes = SIZE_MAX;
 };
 
 struct http_result {

@@ -55,9 +55,16 @@ tls_context client_tls(const client_tls_settings& settings) {
     return {context, context->native_handle()};
 }
 
-tls_context server_tls(const key_pair& identity) {
+tls_context server_tls(const key_pair& identity, const std::string& client_authorities) {
     const auto context = make_context(ssl::context::tls_server);
     present(*context, identity);
+    if (!client_authorities.empty()) {
+        trust(*context, client_authorities);
+        context->set_verify_mode(ssl::verify_peer | ssl::verify_fail_if_no_peer_cert);
+        // Every connection shows its certificate.
+        SSL_CTX_set_options(context->native_handle(), SSL_OP_NO_TICKET);
+        SSL_CTX_set_num_tickets(context->native_handle(), 0);
+    }
     return {context, context->native_handle()};
 }
 

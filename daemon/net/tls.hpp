@@ -33,6 +33,7 @@ struct client_tls_settings {
 
 /// Both throw `config_error` for PEM that cannot be used.
 tls_context client_tls(const client_tls_settings& settings);
-tls_context server_tls(const key_pair& identity);
+/// With `client_authorities`, a caller has to show a client certificate from one of them.
+tls_context server_tls(const key_pair& identity, const std::string& client_authorities = {});
 
 }  // namespace sandboxclaim::net

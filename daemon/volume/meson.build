@@ -1,4 +1,6 @@
 volume_sources = files(
+  'agent_server.cpp',
+  'agents.cpp',
   'content.cpp',
   'directory.cpp',
   'file.cpp',
@@ -12,6 +14,7 @@ volume_sources = files(
   'tree_copy.cpp',
   'tree_walker.cpp',
   'version_store.cpp',
+  'wire.cpp',
   'work_records.cpp',
   'workshop.cpp',
 )

@@ -2,6 +2,7 @@
 
 #include "volume/jobs.hpp"
 #include "volume/layout.hpp"
+#include "volume/pools.hpp"
 #include "volume/sweeping.hpp"
 
 #include <sched.h>
@@ -30,6 +31,14 @@ volume_reply without_content(const volume_request& request, const tree_limits& l
     if (std::holds_alternative<job::survey>(request.job)) return {.value = volume_survey{}};
     return {volume_outcome::missing,
             fmt::format("{}/{} does not exist on the export", request.volume.workspace, request.volume.namespace_)};
+}
+
+std::optional<volume_usage> usage_of(const std::filesystem::path& root, const content_volume& volume) {
+    std::error_code failed;
+    const auto space = std::filesystem::space(root / volume.workspace / volume.namespace_, failed);
+    if (failed) return std::nullopt;
+    const auto used = static_cast<std::int64_t>(space.capacity - space.free);
+    return volume_usage{used, used + static_cast<std::int64_t>(space.available)};
 }
 
 /// What the job works on.
@@ -77,13 +86,8 @@ shared_export::~shared_export() {
 }
 
 void shared_export::perform(volume_request request, reply_handler on_reply) {
-    net::worker* pool = &quick_;
-    if (const auto* prepare = std::get_if<job::prepare>(&request.job); prepare && !prepare->work.target.empty())
-        pool = &seeds_;
-    if (std::holds_alternative<job::promote>(request.job) || std::holds_alternative<job::versions>(request.job))
-        pool = &promotions_;
-    if (std::holds_alternative<job::survey>(request.job) || std::holds_alternative<job::tidy>(request.job))
-        pool = &chores_;
+    net::worker* const pool =
+        std::array{&quick_, &seeds_, &promotions_, &chores_}.at(static_cast<std::size_t>(pool_for(request)));
     const bool in_background = pool == &promotions_ || pool == &chores_;
 
     const std::string lane = lane_of(request);
@@ -96,7 +100,9 @@ void shared_export::perform(volume_request request, reply_handler on_reply) {
     if (in_background) rules.callers = callers_;
     auto work = [root = root_, rules, in_background, request = std::move(request)] {
         if (in_background) yield_to_callers();
-        return run_on_export(root, request, rules);
+        volume_reply reply = run_on_export(root, request, rules);
+        if (in_background) reply.usage = usage_of(root, request.volume);
+        return reply;
     };
     enqueue(lane, {pool, std::move(work), std::move(then)});
 }

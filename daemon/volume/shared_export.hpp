@@ -43,7 +43,7 @@ private:
     std::shared_ptr<right_of_way> callers_ = std::make_shared<right_of_way>();
     log_sink log_;
     std::map<std::string, std::deque<queued_job>> lanes_;
-    /// Apart, so that an acquire never waits for a thread behind a promotion, nor a plain one behind a seed.
+    /// One for each `job_pool`.
     net::worker quick_;
     net::worker seeds_;
     net::worker promotions_;

@@ -10,9 +10,23 @@ replicas: 2
 # Only a single replica may go without.
 leaderElection: true
 
+# With neither a Secret nor an issuer, the daemon is its own certificate authority.
 tls:
   # A kubernetes.io/tls Secret in the release's namespace, valid for sandboxclaim.NAMESPACE.svc.
-  secretName: sandboxclaim-tls
+  secretName: ""
+  certManager:
+    # Such as {name: internal, kind: ClusterIssuer}.
+    issuerRef: {}
+  # Further names for the certificate.
+  extraNames: []
+
+# The pod that does the file work in each namespace with storage, unless workspaceContent.existingClaim is set.
+# It also takes a class's nodeSelector, tolerations, priorityClassName, imagePullSecrets, podLabels and podAnnotations.
+volumeAgent:
+  enabled: true
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {cpu: "2", memory: 256Mi}
 
 workspaceContent:
   # A PersistentVolumeClaim in the release's namespace, on the export that is behind every content volume.
@@ -51,7 +65,51 @@ proxySubjects:
 # Further flags of `sandboxclaim serve`.
 extraArgs: []
 
-# Empty means every namespace.
+drain:
+  # Whether `helm uninstall` drains first. With auto, `helm template` leaves the hook out.
+  hook: auto
+  # Under Helm's own five minutes, so that the hook can say what is left.
+  timeout: 4m30s
+
+# These two are for the Prometheus Operator.
+metrics:
+  serviceMonitor: false
+  alerts: false
+  labels: {}
+
+sandbox:
+  # A ClusterSandboxClass for AltairaLabs' CodeGen-Sandbox. All but enabled and name is its spec.
+  codegenClass:
+    enabled: true
+    name: codegen-default
+    # Build it from that commit, push it, and put its name here.
+    image: codegen-sandbox:368b59a3
+    args: ["-addr=:8080", "-workspace=/workspace"]
+    # The image's own home belongs to another uid.
+    env:
+      - {name: HOME, value: /sandbox-cache}
+      - {name: GOPATH, value: /sandbox-cache/go}
+      - {name: GOCACHE, value: /sandbox-cache/go-build}
+      - {name: GOMODCACHE, value: /sandbox-cache/go/pkg/mod}
+    ports:
+      - {name: mcp, port: 8080}
+    filesystem:
+      workspace: {mountPath: /workspace}
+      scratch:
+        - {name: cache, mountPath: /sandbox-cache, sizeLimit: 4Gi}
+    resources:
+      requests: {cpu: 50m, memory: 128Mi, ephemeral-storage: 256Mi}
+      limits: {cpu: "1", memory: 1Gi, ephemeral-storage: 6Gi}
+  # Where ToolRegistry codegen-sandbox goes, which must be beside its runtimes. Empty means the release's namespace.
+  registryNamespaces: []
+  # What that registry offers the model. It does not limit what the image can do.
+  allowedTools: [Bash, BashOutput, Edit, Glob, Grep, KillShell, Read, Write, change_function_signature,
+                 edit_function_body, find_definition, find_references, insert_after_method, last_test_failures,
+                 rename_symbol, render_dot, render_mermaid, run_failing_tests, run_lint, run_script, run_tests,
+                 run_typecheck, search_code, secret, secrets_available, snapshot_create, snapshot_diff, snapshot_list,
+                 snapshot_restore, tests_covering, watch_process, watch_process_events]
+
+# Empty means every namespace. Otherwise the daemon has rights in these alone, and they must exist.
 watchNamespaces: []
 # Other namespaces whose Services a namespaced SandboxClass may open.
 allowEgressNamespaces: []

@@ -1,4 +1,4 @@
-# One agent that may hold four web-server sandboxes, each with a workspace of its own and no way out.
+# A whole team: one agent that may hold four web-server sandboxes, each with a workspace of its own and no way out.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -11,7 +11,8 @@ kind: Workspace
 metadata: {name: team}
 spec:
   namespace: {name: my-agents}
-  storage: {enabled: true, size: 1Gi}
+  # Any StorageClass can do this, and it keeps the team's sandboxes on one node. ReadWriteMany spreads them.
+  storage: {enabled: true, size: 1Gi, accessModes: [ReadWriteOnce]}
 ---
 apiVersion: omnia.altairalabs.ai/v1alpha1
 kind: SandboxClass
@@ -54,3 +55,56 @@ spec:
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: my-agent-facade, namespace: my-agents}
+---
+# A stand-in for your agent: it asks for a sandbox, waits until it can connect, and prints its address.
+apiVersion: batch/v1
+kind: Job
+metadata: {name: my-agent, namespace: my-agents}
+spec:
+  template:
+    metadata:
+      labels: {app: my-agent}
+    spec:
+      serviceAccountName: my-agent-facade
+      automountServiceAccountToken: false
+      restartPolicy: OnFailure
+      securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
+      containers:
+        - name: agent
+          image: sandboxclaim:0.1.0
+          args: [acquire, --session, chat-1, --port, http, files]
+          env:
+            - {name: SANDBOXCLAIM_URL, value: "https://sandboxclaim.sandboxclaim-system.svc:8443"}
+            - {name: SANDBOXCLAIM_RUNTIME, value: my-agent}
+            - {name: SANDBOXCLAIM_TOKEN_FILE, value: /sandboxclaim/token}
+            - {name: SANDBOXCLAIM_CA_FILE, value: /sandboxclaim/ca.crt}
+          volumeMounts:
+            - {name: sandboxclaim, mountPath: /sandboxclaim, readOnly: true}
+          securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+      volumes:
+        - name: sandboxclaim
+          projected:
+            sources:
+              - serviceAccountToken: {audience: omnia-sandbox-api, path: token}
+              # The daemon publishes this in each runtime's namespace.
+              - configMap: {name: sandboxclaim-ca}
+---
+# All that the agent may reach. Add its model provider here.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: my-agent, namespace: my-agents}
+spec:
+  podSelector:
+    matchLabels: {app: my-agent}
+  policyTypes: [Egress]
+  egress:
+    - to:
+        - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: sandboxclaim-system}}
+          podSelector: {matchLabels: {app.kubernetes.io/name: sandboxclaim}}
+      ports: [{port: 8443}]
+    - to:
+        - podSelector: {matchLabels: {app.kubernetes.io/component: sandbox, app.kubernetes.io/part-of: my-agent}}
+    - to:
+        - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
+          podSelector: {matchLabels: {k8s-app: kube-dns}}
+      ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]

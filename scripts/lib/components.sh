@@ -224,6 +224,9 @@ failSwapOn: false
 oomScoreAdj: $oom_score
 maxPods: 250
 resolvConf: ""
+# Nothing answers there until someone starts a resolver.
+clusterDNS: [10.96.0.10]
+clusterDomain: cluster.local
 volumePluginDir: /var/lib/kubelet/volume-plugins
 # Imported images cannot be pulled again, and a full disk on the host is no reason to evict.
 imageGCHighThresholdPercent: 100

@@ -38,12 +38,21 @@ def test_the_daemon_holds_only_the_verbs_it_uses(cluster, tmp_path):
         **dict.fromkeys(["sandboxclaims/status", "sandboxclaims/finalizers", "agentruntimes/finalizers",
                          "toolregistries/status", "sandboxclasses/status", "clustersandboxclasses/status"], {"update"}),
         **dict.fromkeys(["events", "tokenreviews", "services/proxy"], {"create"}),
+        **dict.fromkeys(["customresourcedefinitions", "serviceaccounts"], {"get"}),
+        "secrets": {"create", "get"},
         "deployments": MANAGE | {"patch"},
         **dict.fromkeys(["sandboxclaims", "pods"], READ | {"create", "patch", "delete"}),
         "versionrequests": READ | {"delete"},
         "leases": READ | {"create", "patch"},
         "persistentvolumeclaims": READ | {"create"},
     }
+
+
+def test_the_daemon_reads_no_secret_but_its_own(as_daemon):
+    own = f"/api/v1/namespaces/{SYSTEM_NAMESPACE}/secrets"
+    statuses = [as_daemon.request("GET", path).status for path in
+                [own + "/sandboxclaim-authority", own + "/other", own, "/api/v1/namespaces/default/secrets/other"]]
+    assert statuses == [404, 403, 403, 403]
 
 
 def test_an_agent_holds_no_rights(cluster, unserved, tmp_path):

@@ -10,6 +10,7 @@ endforeach
 daemon_tests = executable(
   'daemon_tests',
   files(
+    'agent_test.cpp',
     'cli_test.cpp',
     'client_test.cpp',
     'conformance_test.cpp',

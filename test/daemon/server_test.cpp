@@ -221,11 +221,15 @@ TEST_CASE_FIXTURE(served, "an address that is taken is named in the error") {
 }
 
 TEST_CASE("health is always reported, and readiness when it holds") {
-    CHECK(http::health_reply({"GET", "/healthz"}, "stale").status == 200);
-    CHECK(http::health_reply({"GET", "/readyz"}, "stale").status == 503);
-    CHECK(http::health_reply({"GET", "/readyz"}, "").status == 200);
-    CHECK(http::health_reply({"POST", "/readyz"}, "").status == 405);
-    CHECK(http::health_reply({"GET", "/"}, "").status == 404);
+    const auto reply = [](const api_request& request, const std::string& holdup) {
+        return http::health_reply(request, holdup, [] { return "up 1\n"; });
+    };
+    CHECK(reply({"GET", "/healthz"}, "stale").status == 200);
+    CHECK(reply({"GET", "/readyz"}, "stale").status == 503);
+    CHECK(reply({"GET", "/readyz"}, "").status == 200);
+    CHECK(reply({"GET", "/metrics"}, "stale") == api_reply{200, "up 1\n", body_type::metrics});
+    CHECK(reply({"POST", "/readyz"}, "").status == 405);
+    CHECK(reply({"GET", "/"}, "").status == 404);
 }
 
 TEST_CASE_FIXTURE(served, "only a parcel may be large, and only a few at once") {

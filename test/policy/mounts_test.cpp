@@ -172,11 +172,19 @@ TEST_CASE("any weakening of the policy or its binding takes it out of force") {
         const auto stored = decode_object<k8s::admission_policy>(policy);
         const auto bound = decode_object<k8s::policy_binding>(binding);
         const provenance proof =
-            provenance_of(std::vector<bound_policy>{{stored.get(), {bound.get()}}}, {.user = "us"});
+            provenance_of(std::vector<bound_policy>{{stored.get(), {bound.get()}}}, {.user = "us"}, "team");
         return proof && *proof == instant(std::chrono::seconds(69));
     };
     CHECK(in_force("{}",
                    "{spec: {matchResources: {matchPolicy: Equivalent, namespaceSelector: {}, objectSelector: {}}}}"));
+    const auto narrowed_to = [](std::string_view namespaces) {
+        return fmt::format(
+            "{{spec: {{matchConstraints: {{namespaceSelector: {{matchExpressions: "
+            "[{{key: kubernetes.io/metadata.name, operator: In, values: [{}]}}]}}}}}}}}",
+            namespaces);
+    };
+    CHECK(in_force(narrowed_to("other, team").c_str(), "{}"));
+    CHECK_FALSE(in_force(narrowed_to("other").c_str(), "{}"));
     for (const char* changes : {"{metadata: {generation: 2}}", "{spec: {failurePolicy: Ignore}}",
                                 "{spec: {validations: [{expression: 'true'}]}}",
                                 "{spec: {matchConditions: [{expression: \"request.userInfo.username != 'them'\"}]}}",

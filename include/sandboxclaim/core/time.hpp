@@ -22,6 +22,10 @@ inline instant next_whole_second(instant time) {
     return std::chrono::ceil<std::chrono::seconds>(time);
 }
 
+inline double in_seconds(duration length) {
+    return std::chrono::duration<double>(length).count();
+}
+
 /// The wait before retry number `failures`, doubling from `first` up to `longest`.
 inline duration backoff(int failures, duration first, duration longest) {
     return std::min(longest, first * (1 << std::clamp(failures - 1, 0, 20)));

@@ -2,6 +2,7 @@
 
 #include <sandboxclaim/engine/observe.hpp>
 #include <sandboxclaim/engine/scheduler.hpp>
+#include <sandboxclaim/machine/drain.hpp>
 #include <sandboxclaim/machine/orphans.hpp>
 #include <sandboxclaim/machine/upkeep.hpp>
 
@@ -41,7 +42,15 @@ private:
     public:
         explicit upkeep_task(object_key key) : key_(std::move(key)) {}
 
-        plan step(view& objects, instant now) override { return upkeep(*objects.find<T>(key_), now); }
+        plan step(view& objects, instant now) override {
+            const T& object = *objects.find<T>(key_);
+            if constexpr (std::same_as<T, tool_registry>) {
+                return upkeep(object, [&](const object_key& key) { return objects.find<sandbox_class>(key); }, now);
+            } else {
+                return upkeep(object, now);
+            }
+        }
+
         void record(const action& /*done*/, const action_reply& /*reply*/) override {}
 
     private:
@@ -76,16 +85,16 @@ private:
         object_key pods;
     };
 
-    /// Tried once. The sweeper gets what it leaves.
+    /// Tried once.
     struct single_job : task {
-        explicit single_job(volume_request wanted) : request(std::move(wanted)) {}
+        explicit single_job(action wanted) : request(std::move(wanted)) {}
 
         plan step(view& /*objects*/, instant /*now*/) override {
             return tried ? plan{.reply = api_reply{}} : plan{.actions = {request}};
         }
         void record(const action& /*done*/, const action_reply& /*reply*/) override { tried = true; }
 
-        volume_request request;
+        action request;
         bool tried = false;
     };
 
@@ -152,6 +161,11 @@ private:
 
     void on_claim(const sandbox_claim* before, const sandbox_claim* after) {
         if (!before || before->spec.target_path.empty() || before->settled()) return;
+        if (auto note = world_.install().draining && after && after->settled()
+                            ? note_unpromoted(world_.drain_key(), *after)
+                            : std::nullopt) {
+            scheduler_.add(std::make_shared<single_job>(std::move(*note)), urgency::background);
+        }
         const bool vanished = !after || after->metadata.uid != before->metadata.uid;
         if (!vanished && !after->has(condition_type::settled, condition_reason::work_kept)) return;
         if (sweep_task* sweeper = sweeper_of({before->status.workspace, before->metadata.namespace_})) {

@@ -40,8 +40,7 @@ public:
 
 private:
     static object_key lease_key(const std::string& user, const election_settings& chosen) {
-        const auto self = account_named(user);
-        return {resource::lease, self ? self->namespace_ : chosen.fallback_namespace, chosen.lease_name};
+        return {resource::lease, home_of(user, chosen.fallback_namespace), chosen.lease_name};
     }
 
     watch_set& watches_;

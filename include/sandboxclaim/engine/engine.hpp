@@ -1,10 +1,14 @@
 #pragma once
 
+#include <sandboxclaim/engine/agent_router.hpp>
+#include <sandboxclaim/engine/census.hpp>
+#include <sandboxclaim/engine/definitions.hpp>
 #include <sandboxclaim/engine/identity.hpp>
 #include <sandboxclaim/engine/leadership.hpp>
 #include <sandboxclaim/engine/sandbox_api.hpp>
 #include <sandboxclaim/engine/seal.hpp>
 
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -22,7 +26,9 @@ public:
           slots_(store_),
           spares_(store_, [this](const auto& claim, const auto& runtime) { on_spare(claim, runtime); }),
           leadership_(world_, store_, watches_, scheduler_, slots_, spares_),
-          api_(world_, scheduler_, slots_, spares_, watches_) {}
+          api_(world_, scheduler_, slots_, spares_, watches_) {
+        if (world_.install().chosen.volume_agent && world_.volume()) router_.emplace(world_, store_);
+    }
 
     engine(const engine&) = delete;
     engine& operator=(const engine&) = delete;
@@ -31,6 +37,10 @@ public:
         watches_.start();
         learn_identity(world_, [this] {
             knows_itself_ = true;
+            drain_key_ = world_.drain_key();
+            // An election watches the same Leases.
+            if (!drain_key_.name.empty() && !world_.install().replicated())
+                watches_.add({resource::lease, drain_key_.namespace_});
             leadership_.start();
             on_watches();
         });
@@ -47,6 +57,24 @@ public:
     /// Answers once, and never inside this call. Dropping the result means that the caller hung up.
     [[nodiscard]] subscription call(const api_request& request, sandbox_api::reply_handler on_reply) {
         return api_.call(request, std::move(on_reply));
+    }
+
+    /// Logs each of our CRDs that is older than this release.
+    void check_definitions() {
+        for (const resource type : own_kinds) check_definition(world_, type);
+    }
+
+    /// The authority port has other certificates than before.
+    void on_authority_change() { scheduler_.wake_readers(topic::authority()); }
+
+    /// Gives the meter the figures of this moment.
+    void report() const {
+        const meter_sink& meter = world_.meter();
+        if (!meter) return;
+        meter({metric::leader, leads() ? 1.0 : 0.0});
+        meter({metric::draining, world_.install().draining ? 1.0 : 0.0});
+        watches_.report(meter);
+        if (leads()) census_.report(meter, spares_);
     }
 
     /// Starts nothing new, answers waiting and later calls with 503, and gives up the Lease.
@@ -71,6 +99,8 @@ private:
 
     void on_claim(const sandbox_claim* before, const sandbox_claim* after) {
         slots_.on_change(before, after);
+        if (world_.meter()) census_.on_change(before, after);
+        if (world_.meter() && leads()) measure_queue_wait(world_.meter(), before, after, world_.now());
         if (after && !after->status.phase && is_sealed(world_, *after)) store_.mark(after->metadata.uid);
         if (after && (!before || after->ever_bound() != before->ever_bound())) world_.note_hand_over();
         if (!before || after || !before->spec.shared_mount() || leads()) return;
@@ -84,7 +114,15 @@ private:
         if (found && found->state == spare_state::adopting) scheduler_.wake_readers(topic::of_object(claim));
     }
 
+    void on_drain(bool draining) {
+        if (draining == world_.install().draining) return;
+        world_.log({log_level::warning, draining ? "draining" : "no longer draining"});
+        world_.set_draining(draining);
+        scheduler_.wake_all();
+    }
+
     void on_change(const object_key& key, const api_object* before, const api_object* after) {
+        if (key == drain_key_) on_drain(after != nullptr);
         store_.pack_away(world_.install().chosen.unpacked_objects);
         if (key.type == resource::claim) on_claim(as<sandbox_claim>(before), as<sandbox_claim>(after));
         leadership_.on_change(key, before, after);
@@ -108,6 +146,9 @@ private:
     spare_index spares_;
     leadership leadership_;
     sandbox_api api_;
+    std::optional<agent_router> router_;
+    census census_;
+    object_key drain_key_;
     bool knows_itself_ = false;
     bool serving_ = false;
     bool stopping_ = false;

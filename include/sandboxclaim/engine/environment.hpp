@@ -1,10 +1,13 @@
 #pragma once
 
+#include <sandboxclaim/policy/bearer.hpp>
 #include <sandboxclaim/policy/settings.hpp>
+#include <sandboxclaim/ports/authority.hpp>
 #include <sandboxclaim/ports/clock.hpp>
 #include <sandboxclaim/ports/cluster.hpp>
 #include <sandboxclaim/ports/crypto.hpp>
 #include <sandboxclaim/ports/log.hpp>
+#include <sandboxclaim/ports/meter.hpp>
 #include <sandboxclaim/ports/sessions.hpp>
 #include <sandboxclaim/ports/volume.hpp>
 
@@ -28,6 +31,9 @@ struct ports {
     crypto_port* crypto{};
     session_port* sessions{};
     log_sink log{};
+    /// Without it no authority is published, and there are no volume agents.
+    authority_port* authority{};
+    meter_sink meter{};
 };
 
 /// The ports and settings that the engine's parts share. Once it is destroyed, no callback given to it runs.
@@ -47,6 +53,9 @@ public:
     }
 
     void set_lease_uid(std::string uid) { install_.lease_uid = std::move(uid); }
+    void set_draining(bool draining) { install_.draining = draining; }
+    /// Puts another port in front of the one that was given.
+    void route_volume(volume_port& router) { ports_.volume = &router; }
     void note_hand_over() { install_.last_hand_over = now(); }
     void note_outage_ended() { install_.outage_ended_at = now(); }
     cluster_port& cluster() const { return ports_.cluster; }
@@ -54,7 +63,16 @@ public:
     volume_port* volume() const { return ports_.volume; }
     crypto_port* crypto() const { return ports_.crypto; }
     session_port* sessions() const { return ports_.sessions; }
+    authority_port* authority() const { return ports_.authority; }
+    /// Empty unless someone listens.
+    const meter_sink& meter() const { return ports_.meter; }
     instant now() const { return clock().now(); }
+
+    /// Once the engine knows who it is.
+    object_key drain_key() const {
+        const std::string otherwise = install_.chosen.election.value_or(election_settings{}).fallback_namespace;
+        return {resource::lease, home_of(install_.user, otherwise), install_.chosen.drain_lease};
+    }
 
     void log(const log_record& record) const {
         if (ports_.log) ports_.log(record);
@@ -81,6 +99,7 @@ public:
         const auto kept = std::make_shared<const cluster_request>(std::move(request));
         cluster().send(*kept,
                        guarded([this, kept, on_reply = std::move(on_reply), retries_left](const cluster_reply& reply) {
+                           count(*kept, reply);
                            const bool deposed = kept->not_after != never && !install_.leads;
                            if (!is_worth_repeating(reply) || retries_left == 0 || deposed) {
                                on_reply(reply);
@@ -91,6 +110,15 @@ public:
     }
 
 private:
+    void count(const cluster_request& request, const cluster_reply& reply) const {
+        if (!meter()) return;
+        meter()({metric::cluster_requests,
+                 1,
+                 {{"verb", verb_names.at(static_cast<std::size_t>(request.action))},
+                  {"kind", info_of(request.key.type).kind},
+                  {"outcome", outcome_names.at(static_cast<std::size_t>(reply.result))}}});
+    }
+
     /// An API server that has just started denies every right, until it has read the roles.
     static bool is_worth_repeating(const cluster_reply& reply) {
         return reply.result == outcome::throttled ||

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/engine/census.hpp>
 #include <sandboxclaim/engine/confirmer.hpp>
 #include <sandboxclaim/engine/seal.hpp>
 #include <sandboxclaim/machine/plan.hpp>
@@ -65,9 +66,12 @@ private:
 
     void run_job(volume_request request, const handler& on_reply) {
         const std::uint64_t id = ++last_job_;
-        const auto finish = [this, id, on_reply, namespace_ = request.volume.namespace_](const volume_reply& reply) {
+        const bool promotes = std::holds_alternative<job::promote>(request.job);
+        const auto finish = [this, id, on_reply, promotes,
+                             namespace_ = request.volume.namespace_](const volume_reply& reply) {
             const auto deadline = deadlines_.extract(id);
             if (!deadline) return;
+            if (world_.meter()) measure_job(world_.meter(), namespace_, promotes, reply);
             // Only a failure that may pass makes the task wait before it goes on.
             const bool passing = reply.result == volume_outcome::unavailable || reply.result == volume_outcome::overdue;
             if (passing)

@@ -3,6 +3,7 @@
 #include <sandboxclaim/engine/caretaker.hpp>
 #include <sandboxclaim/engine/controller.hpp>
 #include <sandboxclaim/engine/elector.hpp>
+#include <sandboxclaim/engine/namespace_keeper.hpp>
 #include <sandboxclaim/engine/spare_keeper.hpp>
 
 #include <memory>
@@ -52,6 +53,7 @@ public:
             term_->claims.on_change(key, as<sandbox_claim>(before), as<sandbox_claim>(after));
         term_->spares.on_change(key, after);
         term_->others.on_change(key, before, after);
+        term_->namespaces.on_change(key, before, after);
     }
 
     void on_spare(const object_key& claim, const object_key& runtime) {
@@ -61,11 +63,15 @@ public:
 private:
     struct term {
         term(environment& world, const store& objects, scheduler& tasks, admission& slots, spare_index& index)
-            : claims(world, tasks, slots, index), spares(world, tasks, slots, index), others(world, objects, tasks) {}
+            : claims(world, tasks, slots, index),
+              spares(world, tasks, slots, index),
+              others(world, objects, tasks),
+              namespaces(world, objects, tasks) {}
 
         controller claims;
         spare_keeper spares;
         caretaker others;
+        namespace_keeper namespaces;
     };
 
     instant mandate() const {

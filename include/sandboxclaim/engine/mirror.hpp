@@ -23,6 +23,7 @@ public:
     string_map required_labels() const {
         const resource type = collection_.type;
         if (type == resource::deployment || type == resource::pod) return {{label::managed_by, manager_name}};
+        if (type == resource::authority_copy) return {{label::authority, "true"}};
         return type == resource::ended_record ? string_map{{label::ended, "true"}} : string_map();
     }
 

@@ -10,6 +10,7 @@
 #include <sandboxclaim/machine/touch.hpp>
 #include <sandboxclaim/machine/versions.hpp>
 #include <sandboxclaim/policy/storage.hpp>
+#include <sandboxclaim/policy/volume_agent.hpp>
 #include <sandboxclaim/render/network.hpp>
 
 #include <algorithm>
@@ -25,6 +26,15 @@ inline const team_workspace* observe_workspace(view& objects, const std::string&
     const auto oldest =
         std::ranges::min_element(owners, {}, [](const auto* one) { return one->metadata.creation_timestamp; });
     return oldest == owners.end() ? nullptr : *oldest;
+}
+
+inline volume_agent_objects observe_volume_agent(view& objects, const std::string& namespace_) {
+    volume_agent_objects found{observe_workspace(objects, namespace_)};
+    if (found.workspace) found.content = objects.find(content_volume_key(*found.workspace));
+    found.deployment = objects.find<k8s::deployment>(volume_agent_key(resource::deployment, namespace_));
+    // Ours that are no claim's.
+    found.pods = objects.group<k8s::pod>(topic::pods(namespace_, ""));
+    return found;
 }
 
 inline void observe_runtime(view& objects, const installation& install, const object_key& runtime,
@@ -47,7 +57,7 @@ inline std::vector<bound_policy> observe_policies(view& objects) {
 
 inline void observe_provenance(view& objects, claim_observation& seen) {
     const std::vector<bound_policy> policies = observe_policies(objects);
-    seen.proof = provenance_of(policies, *seen.install);
+    seen.proof = provenance_of(policies, *seen.install, seen.claim->metadata.namespace_);
     if (objects.unnoted().is_marked(seen.claim->metadata.uid)) return;
     for (const auto& [policy, bindings] : policies) {
         seen.proof_basis.push_back(policy->key_as(resource::admission_policy));
@@ -95,6 +105,10 @@ inline void observe_class(view& objects, claim_observation& seen) {
                              [&](const auto* one) { return one != seen.baseline && one != seen.objects.policy; });
     }
     if (!seen.offered) return;
+    if (seen.install->chosen.volume_agent && seen.offered->spec.filesystem.workspace && !seen.claim->ever_bound()) {
+        if (const auto agent = find_volume_agent(observe_volume_agent(objects, namespace_)); !agent)
+            seen.no_volume_agent = agent.error();
+    }
     for (const allowed_service& allowed : seen.offered->spec.egress.allowed_services) {
         const object_key key = allowed.key_from(namespace_);
         if (const auto* service = objects.find<k8s::service>(key)) seen.allowed_services[key] = service;
@@ -182,7 +196,7 @@ inline call_observation observe(view& objects, const installation& install, cons
         if (objects.unnoted().is_marked(record.name)) seen.awaited_record = std::move(record);
     }
     if (!seen.claim || (seen.claim->spec.needs_proof() && !seen.claim->written_by_operator())) {
-        seen.proof = provenance_of(detail::observe_policies(objects), install);
+        seen.proof = provenance_of(detail::observe_policies(objects), install, runtime.namespace_);
     }
     if (seen.claim && seen.claim->is(claim_phase::bound)) {
         seen.offered = objects.find<sandbox_class>(seen.claim->class_key());

@@ -71,7 +71,7 @@ private:
         const auto registry_key = runtime.registry_key();
         const auto* registry = registry_key ? objects.find<tool_registry>(*registry_key) : nullptr;
         std::vector<pool> pools;
-        if (!registry || check_runtime(key_, &runtime)) return pools;
+        if (!registry || shared_.world.install().draining || check_runtime(key_, &runtime)) return pools;
         for (const registry_sandbox& entry : registry->spec.sandboxes) {
             const auto* offered = objects.find<sandbox_class>(entry.class_.key_from(key_.namespace_));
             if (!offered || offered->spec.warm.spares <= 0 || std::ranges::count(pools, offered, &pool::offered) > 0)

@@ -39,6 +39,7 @@ public:
         auto parsed = parse_call(request);
         const auto open = std::make_shared<exchange>(*this, id, std::move(on_reply));
         open_[id] = open;
+        if (parsed) open->route = route_names.at(parsed->index());
         open->refuse_at(world_.now() + time_for(parsed), {});
         const bool unrouted = !parsed && (parsed.error().why == reason::unknown_route ||
                                           parsed.error().why == reason::method_not_allowed);
@@ -72,6 +73,9 @@ public:
     }
 
 private:
+    /// In the order of `api_call`.
+    static constexpr auto route_names =
+        std::to_array<std::string_view>({"acquire", "touch", "sync", "release", "versions"});
     static constexpr duration longest_short_call = std::chrono::seconds(30);
     static constexpr duration time_to_withdraw = std::chrono::seconds(5);
 
@@ -89,6 +93,8 @@ private:
     public:
         exchange(sandbox_api& api, std::uint64_t id, reply_handler on_reply)
             : api_(api), id_(id), on_reply_(std::move(on_reply)), arrived_(api.world_.now()) {}
+
+        std::string_view route = "invalid";
 
         /// With no refusal given, the answer says what the call was waiting for.
         void refuse_at(instant when, verdict refused) {
@@ -180,10 +186,18 @@ private:
             api_.scheduler_.remove(task_);
             api_.waiters_.erase({handle_, id_});
             api_.open_.erase(id_);
+            if (on_reply_ && api_.world_.meter()) measure(api_.world_.meter(), reply);
             if (const reply_handler answer = std::exchange(on_reply_, nullptr)) answer(reply);
         }
 
     private:
+        void measure(const meter_sink& meter, const api_reply& reply) const {
+            meter({metric::calls, 1, {{"route", route}, {"status", std::to_string(reply.status)}}});
+            const auto* acquire = std::get_if<acquire_machine>(&machine_);
+            if (acquire && reply.status == 200)
+                meter({metric::acquire_time, in_seconds(api_.world_.now() - arrived_), {{"start", acquire->start()}}});
+        }
+
         /// Refuses the call unless its caller is known, in a namespace that we serve and within its limits, and it
         /// is well formed.
         bool admits(const result<std::string>& namespace_, const result<api_call>& parsed) {

@@ -83,6 +83,10 @@ public:
         drain_soon();
     }
 
+    void wake_all() {
+        for (const auto& [id, state] : slots_) wake(id);
+    }
+
     void wake_readers(const std::string& topic_name) {
         for (const task_id id : readers_.readers_of(topic_name)) wake(id);
     }

@@ -122,6 +122,13 @@ public:
         on_change_(claim, runtime);
     }
 
+    std::vector<object_key> runtimes() const {
+        std::vector<object_key> found;
+        found.reserve(stocks_.size());
+        for (const auto& [runtime, stock] : stocks_) found.push_back(runtime);
+        return found;
+    }
+
     std::vector<object_key> keys() const {
         std::vector<object_key> found;
         found.reserve(spares_.size());

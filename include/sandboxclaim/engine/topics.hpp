@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandboxclaim/model/decode_object.hpp>
+#include <sandboxclaim/policy/provenance.hpp>
 #include <sandboxclaim/policy/storage.hpp>
 
 #include <string>
@@ -56,6 +57,16 @@ inline std::string released(std::string_view namespace_, std::string_view target
     return fmt::format("released/{}/{}", namespace_, target);
 }
 
+/// Claims with a mount or a target.
+inline std::string work(std::string_view namespace_) {
+    return fmt::format("work/{}", namespace_);
+}
+
+/// Indexes nothing, and changes with the daemon's certificates.
+inline std::string authority() {
+    return "authority";
+}
+
 /// These two index nothing. One changes with the state of a runtime's spares, and one with the claims that have slots.
 inline std::string spares(const object_key& runtime) {
     return fmt::format("spares/{}/{}", runtime.namespace_, runtime.name);
@@ -86,6 +97,7 @@ inline std::vector<std::string> groups_of(const sandbox_claim& claim) {
     const std::string& namespace_ = claim.metadata.namespace_;
     std::vector<std::string> groups{session(claim.runtime_key(), claim.spec.session_id)};
     if (!claim.spec.needs_proof()) return groups;
+    groups.push_back(work(namespace_));
     const std::string directory = directory_of(claim);
     if (claim.spec.shared_mount()) groups.push_back(mounts(namespace_, directory));
     if (claim.spec.configured_mount()) {
@@ -118,9 +130,7 @@ inline std::vector<std::string> groups_of(resource type, const api_object* objec
         case resource::ended_record: return {ended_records(namespace_)};
         case resource::policy_binding: return {bindings(as<k8s::policy_binding>(object)->spec.policy_name)};
         case resource::admission_policy:
-            for (const auto& rule : as<k8s::admission_policy>(object)->spec.match_constraints.resource_rules) {
-                if (std::ranges::count(rule.resources, info_of(resource::claim).plural) > 0) return {claim_policies()};
-            }
+            if (concerns_claims(*as<k8s::admission_policy>(object))) return {claim_policies()};
             return {};
         default: return {};
     }

@@ -20,11 +20,22 @@ public:
     /// `on_news` runs when `listed`, `in_step` or `current` may have changed.
     watch_set(environment& world, store& objects, std::function<void()> on_news)
         : world_(world), store_(objects), on_news_(std::move(on_news)) {
-        static constexpr auto watched = std::to_array<resource>(
-            {resource::claim, resource::sandbox_class, resource::cluster_sandbox_class, resource::runtime,
-             resource::registry, resource::workspace, resource::deployment, resource::pod, resource::service,
-             resource::network_policy, resource::volume_claim, resource::ended_record, resource::admission_policy,
-             resource::policy_binding, resource::version_request});
+        std::vector<resource> watched{resource::claim,
+                                      resource::sandbox_class,
+                                      resource::cluster_sandbox_class,
+                                      resource::runtime,
+                                      resource::registry,
+                                      resource::workspace,
+                                      resource::deployment,
+                                      resource::pod,
+                                      resource::service,
+                                      resource::network_policy,
+                                      resource::volume_claim,
+                                      resource::ended_record,
+                                      resource::admission_policy,
+                                      resource::policy_binding,
+                                      resource::version_request};
+        if (world.authority()) watched.push_back(resource::authority_copy);
         const std::vector<std::string> everywhere{""};
         const std::vector<std::string>& chosen = world.install().chosen.watch_namespaces;
         for (const resource type : watched) {
@@ -71,6 +82,15 @@ public:
                                one.listed() ? "is no longer being watched" : "has not been listed yet", one.trouble());
         }
         return "the first lists have not ended";
+    }
+
+    void report(const meter_sink& meter) const {
+        std::map<std::string_view, duration> oldest;
+        for (const auto& [collection, one] : watchers_) {
+            duration& age = oldest[info_of(collection.type).kind];
+            age = std::max(age, world_.now() - one.heard_at());
+        }
+        for (const auto& [kind, age] : oldest) meter({metric::watch_age, in_seconds(age), {{"kind", kind}}});
     }
 
     /// Null for an object that is not watched.

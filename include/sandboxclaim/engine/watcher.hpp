@@ -16,13 +16,19 @@ namespace sandboxclaim {
 class watcher {
 public:
     watcher(environment& world, store& objects, object_key collection, std::function<void()> on_news)
-        : world_(world), mirror_(objects, std::move(collection)), on_news_(std::move(on_news)) {}
+        : world_(world),
+          mirror_(objects, std::move(collection)),
+          on_news_(std::move(on_news)),
+          heard_at_(world.now()) {}
 
     bool listed() const { return listed_; }
     bool stale() const { return !trouble_.empty(); }
     bool current() const { return listed_ && !listing_ && !stale(); }
     /// Why it is stale.
     const std::string& trouble() const { return trouble_; }
+
+    /// When the server last showed that it was following.
+    instant heard_at() const { return heard_at_; }
 
     /// Takes the place of whatever is under way.
     void list() {
@@ -59,7 +65,7 @@ private:
     bool is_optional() const {
         const resource type = mirror_.collection().type;
         return type == resource::admission_policy || type == resource::policy_binding ||
-               type == resource::version_request;
+               type == resource::version_request || (type == resource::lease && !world_.install().replicated());
     }
 
     void send_list() {
@@ -77,6 +83,7 @@ private:
             return;
         }
         trouble_.clear();
+        heard_at_ = world_.now();
         if (reply.result == outcome::ok) {
             mirror_.replace(found);
             watch();
@@ -126,6 +133,7 @@ private:
 
     void recover() {
         failures_ = 0;
+        heard_at_ = world_.now();
         if (!std::exchange(trouble_, {}).empty()) on_news_();
     }
 
@@ -164,6 +172,7 @@ private:
     environment& world_;
     mirror mirror_;
     std::function<void()> on_news_;
+    instant heard_at_;
     subscription stream_;
     subscription timer_;
     subscription overdue_;

@@ -32,6 +32,9 @@ public:
     const dialogue& talk() const { return talk_; }
     const acquire_call& call() const { return call_; }
 
+    /// How its sandbox came to be: `warm`, `cold` or `existing`.
+    std::string_view start() const { return start_; }
+
     void hang_up() { hung_up_ = true; }
     /// A release has come since this call did.
     void overtake() { overtaken_ = true; }
@@ -49,6 +52,8 @@ public:
         if (!request || request->action != verb::create) return;
         create_unanswered_ =
             reply.result == outcome::unknown || (create_unanswered_ && reply.result == outcome::already_exists);
+        if (reply.result == outcome::ok || reply.result == outcome::unknown)
+            start_ = request->key.name.empty() ? "cold" : "warm";
         had_spare_ = had_spare_ || (reply.result == outcome::ok && !request->key.name.empty());
         if (reply.result == outcome::ok) created_uid_ = decode<api_object>(reply.body).metadata.uid;
     }
@@ -63,6 +68,8 @@ private:
     plan decide(const call_observation& seen, instant now) {
         if (auto refused = talk_.screen(seen)) return std::move(*refused);
         if (overtaken_) return give_way(seen);
+        if (seen.install->draining)
+            return talk_.refuse(seen, {reason::draining, "the daemon is being drained, and admits nothing"});
         if (auto refused = check_runtime(talk_.runtime_key(), seen.runtime)) {
             return talk_.refuse(seen, *refused, {talk_.runtime_key()});
         }
@@ -223,6 +230,7 @@ private:
         acquired sandbox{claim.metadata.name, claim.metadata.uid, created(claim),
                          addresses_of(*seen.objects.service, seen.offered->spec)};
         if (const claim_mount* mount = claim.spec.shared_mount()) sandbox.mount = {mount->role, mount->id};
+        sandbox.touch_every_seconds = touch_every_seconds(settings_of(seen.runtime));
         return answering(talk_.use(seen, claim, status), {200, json::serialize(encode(sandbox))});
     }
 
@@ -329,6 +337,7 @@ private:
     std::string superseded_;
     bool has_superseded_ = false;
     std::string created_uid_;
+    std::string_view start_ = "existing";
     bool create_unanswered_ = false;
     bool had_spare_ = false;
     bool hung_up_ = false;

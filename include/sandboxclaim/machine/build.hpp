@@ -40,6 +40,17 @@ inline object_meta merged_over(object_meta ours, const object_meta& found) {
     return ours;
 }
 
+inline std::string next_generation(const api_object* found) {
+    return std::to_string(found ? found->metadata.generation.value_or(1) + 1 : 1);
+}
+
+/// With the notes by which a Deployment is known to be as we wrote it.
+inline object_meta deployment_metadata(object_meta metadata, const rendered_pod& pod, const api_object* found) {
+    metadata.annotations[annotation::template_hash] = pod.template_hash;
+    metadata.annotations[annotation::generation] = next_generation(found);
+    return metadata;
+}
+
 inline cluster_request write_request(resource type, const object_meta& metadata, const api_object* found,
                                      json::value spec) {
     return {found ? verb::update : verb::create,
@@ -128,6 +139,7 @@ private:
                 write_shared(create_request(key, render_content_volume(key, storage)));
             }
         }
+        if (!work_.waiting) work_.waiting = seen_.no_volume_agent;
         if (!work_.waiting) work_.waiting = wanted_.egress.missing;
         return !work_.waiting;
     }
@@ -165,10 +177,6 @@ private:
         // A change of an annotation is itself a new generation.
         if (!spec_as_written) wanted.annotations[annotation::generation] = next_generation(&found);
         work_.actions.emplace_back(cluster_request{verb::patch, found.key_as(type), {{"metadata", encode(wanted)}}});
-    }
-
-    static std::string next_generation(const api_object* found) {
-        return std::to_string(found ? found->metadata.generation.value_or(1) + 1 : 1);
     }
 
     bool may_start_pod(resource type) {
@@ -258,9 +266,7 @@ private:
     }
 
     cluster_request deployment_request(const api_object* found, rendered_pod pod) const {
-        object_meta metadata = metadata_;
-        metadata.annotations[annotation::template_hash] = pod.template_hash;
-        metadata.annotations[annotation::generation] = next_generation(found);
+        const object_meta metadata = deployment_metadata(metadata_, pod, found);
         return write_request(resource::deployment, metadata, found, render_deployment(claim_, std::move(pod)));
     }
 

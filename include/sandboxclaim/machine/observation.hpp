@@ -33,6 +33,8 @@ struct claim_observation : runtime_context {
     const sandbox_claim* claim{};
     const sandbox_class* offered{};
     const api_object* content_volume{};
+    /// Why its directory cannot be made yet.
+    verdict no_volume_agent{};
     service_map allowed_services{};
 
     sandbox_objects objects{};

@@ -31,6 +31,7 @@ public:
         if (claim_.settling()) return ending(seen_, memory_, now_).settle();
         if (claim_.deleting())
             return claim_.has_finalizer() ? ending(seen_, memory_, now_).finish() : stop_sandbox(seen_);
+        if (seen_.install->draining) return reap();
         if (!claim_.live()) return ended();
         if (auto reads = confirm_proof()) return std::move(*reads);
         if (now_ >= after_outage(claim_.status.release_at.value_or(never))) return promote_and_reap();

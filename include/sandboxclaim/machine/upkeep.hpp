@@ -1,6 +1,8 @@
 #pragma once
 
+#include <sandboxclaim/machine/phase.hpp>
 #include <sandboxclaim/machine/plan.hpp>
+#include <sandboxclaim/model/authority_copy.hpp>
 #include <sandboxclaim/model/version_request.hpp>
 #include <sandboxclaim/policy/declaration.hpp>
 
@@ -12,9 +14,9 @@
 namespace sandboxclaim {
 
 /// Says on a registry what is wrong with its sandboxes. A sound one is not written to, since it may be the platform's.
-inline plan upkeep(const tool_registry& registry, instant now) {
+inline plan upkeep(const tool_registry& registry, const class_finder& find_class, instant now) {
     constexpr std::string_view own_reason = "InvalidSandbox";
-    const std::string fault = registry_fault(registry);
+    const std::string fault = abridge(registry_fault(registry, find_class), max_message_bytes);
     json::object status = registry.status.is_object() ? registry.status.get_object() : json::object();
     json::array& conditions =
         status["conditions"].is_array() ? status["conditions"].get_array() : status["conditions"].emplace_array();
@@ -31,6 +33,19 @@ inline plan upkeep(const tool_registry& registry, instant now) {
                            fault.empty() ? "the sandboxes are valid" : fault, now};
     (found == conditions.end() ? conditions.emplace_back(nullptr) : *found) = encode(wanted);
     return {.actions = {status_request(resource::registry, registry, std::move(status))}};
+}
+
+/// `exists` is for a ConfigMap of that name which has lost its label, and so is not watched.
+inline plan publish_authority(const std::string& namespace_, const std::string& certificates,
+                              const authority_copy* found, bool exists) {
+    const string_map data{{authority_file, certificates}};
+    if (certificates.empty() || (found && found->data == data)) return {};
+    const object_key key = authority_copy_key(namespace_);
+    const object_meta metadata{.name = key.name,
+                               .namespace_ = namespace_,
+                               .labels = {{label::managed_by, manager_name}, {label::authority, "true"}}};
+    return {.actions = {cluster_request{found || exists ? verb::update : verb::create, key,
+                                        manifest(key.type, metadata, encode(data), "data")}}};
 }
 
 /// The command line deletes its own request, unless it is killed first.

@@ -90,7 +90,7 @@ private:
 
     static api_reply answer(const versions_observation& seen, const volume_reply& done) {
         if (!done.ok()) return to_reply({reason_for(done.result), done.message});
-        if (const auto* piece = std::get_if<parcel>(&done.value)) return {200, piece->bytes, true};
+        if (const auto* piece = std::get_if<parcel>(&done.value)) return {200, piece->bytes, body_type::bytes};
         if (const auto* made = std::get_if<promotion>(&done.value)) {
             return {200,
                     json::serialize(json::object{{"version", made->version}, {"leftOut", encode(made->left_out)}})};

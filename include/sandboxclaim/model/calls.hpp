@@ -46,8 +46,10 @@ struct acquired {
     std::optional<bool> created{};
     string_map addresses{};
     std::optional<declared_mount> mount{};
+    /// Often enough to keep the sandbox, even if one touch is lost.
+    std::optional<std::int64_t> touch_every_seconds{};
 };
-BOOST_DESCRIBE_STRUCT(acquired, (), (name, uid, created, addresses, mount))
+BOOST_DESCRIBE_STRUCT(acquired, (), (name, uid, created, addresses, mount, touch_every_seconds))
 
 struct touch_call {
     std::string agent_runtime{};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandboxclaim/model/admission_policy.hpp>
+#include <sandboxclaim/model/authority_copy.hpp>
 #include <sandboxclaim/model/claim.hpp>
 #include <sandboxclaim/model/ended_record.hpp>
 #include <sandboxclaim/model/lease.hpp>
@@ -72,6 +73,7 @@ inline object_ptr decode_object(resource type, const json::object& from) {
         case resource::policy_binding: return decode_object<k8s::policy_binding>(from);
         case resource::version_request: return decode_object<version_request>(from);
         case resource::lease: return decode_object<k8s::lease>(from);
+        case resource::authority_copy: return decode_object<authority_copy>(from);
         default: return decode_object<api_object>(from);
     }
 }

@@ -6,6 +6,7 @@
 #include <boost/json/value.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -35,11 +36,13 @@ struct api_request {
     std::string peer{};
 };
 
+enum class body_type : std::uint8_t { json, bytes, metrics };
+
 struct api_reply {
     int status{};
-    /// JSON or a parcel, or empty with status 204.
+    /// Empty with status 204.
     std::string body{};
-    bool is_parcel{};
+    body_type type = body_type::json;
 
     bool operator==(const api_reply&) const = default;
 };

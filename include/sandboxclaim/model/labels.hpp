@@ -12,6 +12,8 @@ namespace label {
 inline constexpr const char* managed_by = "app.kubernetes.io/managed-by";
 inline constexpr const char* component = "app.kubernetes.io/component";
 inline constexpr const char* part_of = "app.kubernetes.io/part-of";
+inline constexpr const char* name = "app.kubernetes.io/name";
+inline constexpr const char* namespace_name = "kubernetes.io/metadata.name";
 inline constexpr const char* instance = "app.kubernetes.io/instance";
 inline constexpr const char* platform_component = "omnia.altairalabs.ai/component";
 inline constexpr const char* sandbox_id = "omnia.altairalabs.ai/sandbox-id";
@@ -19,6 +21,9 @@ inline constexpr const char* claim = "omnia.altairalabs.ai/sandbox-claim";
 inline constexpr const char* session = "omnia.altairalabs.ai/sandbox-session";
 inline constexpr const char* runtime = "omnia.altairalabs.ai/sandbox-agent-runtime";
 inline constexpr const char* ended = "omnia.altairalabs.ai/sandbox-ended";
+inline constexpr const char* authority = "omnia.altairalabs.ai/sandbox-ca";
+/// On the pods that share a volume which only one node can mount.
+inline constexpr const char* one_node = "omnia.altairalabs.ai/sandbox-one-node";
 }  // namespace label
 
 namespace annotation {
@@ -30,6 +35,10 @@ inline constexpr const char* generation = "omnia.altairalabs.ai/sandbox-generati
 inline constexpr const char* spare = "omnia.altairalabs.ai/sandbox-spare";
 /// On a claim: shows the leader that another replica created it.
 inline constexpr const char* seal = "omnia.altairalabs.ai/sandbox-seal";
+/// On a volume agent's pod: the PVC that it mounts.
+inline constexpr const char* volume = "omnia.altairalabs.ai/sandbox-volume";
+/// On the drain's Lease, followed by a hash: work that ended somewhere other than at its target's HEAD.
+inline constexpr std::string_view unpromoted = "omnia.altairalabs.ai/unpromoted-";
 }  // namespace annotation
 
 inline constexpr const char* manager_name = "sandboxclaim";

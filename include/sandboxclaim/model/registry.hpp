@@ -3,6 +3,7 @@
 #include <sandboxclaim/model/claim.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,10 +20,24 @@ struct registry_sandbox {
 };
 BOOST_DESCRIBE_STRUCT(registry_sandbox, (), (name, class_, target_path, max_instances, workspace, connections))
 
+struct sandbox_port {
+    std::string name{};
+    std::string port{};
+};
+BOOST_DESCRIBE_STRUCT(sandbox_port, (), (name, port))
+
+/// A source of tools. Only one that runs in a sandbox is any concern of ours.
+struct registry_handler {
+    std::string name{};
+    std::optional<sandbox_port> sandbox{};
+};
+BOOST_DESCRIBE_STRUCT(registry_handler, (), (name, sandbox))
+
 struct registry_spec {
     std::vector<registry_sandbox> sandboxes{};
+    std::vector<registry_handler> handlers{};
 };
-BOOST_DESCRIBE_STRUCT(registry_spec, (), (sandboxes))
+BOOST_DESCRIBE_STRUCT(registry_spec, (), (sandboxes, handlers))
 
 struct tool_registry : api_object {
     registry_spec spec{};

@@ -30,6 +30,12 @@ enum class resource : std::uint8_t {
     event,
     token_review,
     self_review,
+    authority_copy,
+    secret,
+    account,
+    persistent_volume,
+    definition,
+    access_review,
 };
 
 struct resource_info {
@@ -64,10 +70,22 @@ inline constexpr auto resource_table = std::to_array<resource_info>({
     {resource::event, "v1", "Event", "events", true},
     {resource::token_review, "authentication.k8s.io/v1", "TokenReview", "tokenreviews", false},
     {resource::self_review, "authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectreviews", false},
+    {resource::authority_copy, "v1", "ConfigMap", "configmaps", true},
+    {resource::secret, "v1", "Secret", "secrets", true},
+    {resource::account, "v1", "ServiceAccount", "serviceaccounts", true},
+    {resource::persistent_volume, "v1", "PersistentVolume", "persistentvolumes", false},
+    {resource::definition, "apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", false},
+    {resource::access_review, "authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", false},
 });
 
 constexpr const resource_info& info_of(resource type) {
     return resource_table.at(static_cast<std::size_t>(type));
+}
+
+/// Empty for the core group.
+constexpr std::string_view group_of(resource type) {
+    const std::string_view version = info_of(type).api_version;
+    return version == "v1" ? "" : version.substr(0, version.find('/'));
 }
 
 /// One object or, with no name, a collection. No namespace means cluster scope, or all namespaces.

@@ -54,8 +54,9 @@ struct pod_status {
     std::string message{};
     std::vector<condition> conditions{};
     std::vector<container_status> container_statuses{};
+    std::string pod_ip{};
 };
-BOOST_DESCRIBE_STRUCT(pod_status, (), (phase, reason, message, conditions, container_statuses))
+BOOST_DESCRIBE_STRUCT(pod_status, (), (phase, reason, message, conditions, container_statuses, pod_ip))
 
 struct pod : api_object {
     pod_status status{};

@@ -3,6 +3,7 @@
 #include <sandboxclaim/model/mount_role.hpp>
 #include <sandboxclaim/model/runtime.hpp>
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,10 @@ struct workspace_storage {
     std::optional<quantity> size{};
     std::vector<std::string> access_modes{};
     std::string existing_claim{};
+
+    bool is_on_one_node() const {
+        return !access_modes.empty() && std::ranges::count(access_modes, "ReadWriteMany") == 0;
+    }
 };
 BOOST_DESCRIBE_STRUCT(workspace_storage, (), (enabled, storage_class, size, access_modes, existing_claim))
 

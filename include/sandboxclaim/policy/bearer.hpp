@@ -67,6 +67,12 @@ inline std::optional<service_account> account_named(std::string_view user) {
     return service_account{std::string(namespace_), std::string(user)};
 }
 
+/// Where an engine that the API server takes for `user` keeps its Leases.
+inline std::string home_of(std::string_view user, const std::string& otherwise) {
+    const auto self = account_named(user);
+    return self ? self->namespace_ : otherwise;
+}
+
 /// The server's own explanation is not passed on, because it may quote the token.
 inline result<service_account> account_of(const token_review& review) {
     if (!review.status.authenticated || std::ranges::count(review.status.audiences, api_audience) == 0) {

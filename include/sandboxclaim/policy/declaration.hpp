@@ -3,9 +3,11 @@
 #include <sandboxclaim/core/result.hpp>
 #include <sandboxclaim/model/registry.hpp>
 #include <sandboxclaim/model/runtime.hpp>
+#include <sandboxclaim/model/sandbox_class.hpp>
 #include <sandboxclaim/policy/mount_roles.hpp>
 
 #include <algorithm>
+#include <functional>
 #include <string>
 
 namespace sandboxclaim {
@@ -57,8 +59,28 @@ inline bool matches_declared(const claim_spec& found, const claim_spec& declared
            same_mount(found, declared);
 }
 
+/// Null for a class that is not known.
+using class_finder = std::function<const sandbox_class*(const object_key&)>;
+
+/// Empty for a handler that names a port of one of the registry's sandboxes, or no sandbox at all.
+inline std::string handler_fault(const registry_handler& handler, const tool_registry& registry,
+                                 const class_finder& find_class) {
+    if (!handler.sandbox) return {};
+    const auto& [sandbox, port] = *handler.sandbox;
+    const registry_sandbox* entry = find_named(registry.spec.sandboxes, sandbox);
+    if (!entry)
+        return fmt::format("handler {} names sandbox {}, which is not in spec.sandboxes", handler.name, sandbox);
+    const sandbox_class* offered = find_class(entry->class_.key_from(registry.metadata.namespace_));
+    if (!offered || port.empty() || find_named(offered->spec.ports, port)) return {};
+    return fmt::format("handler {} names port {}, which {} does not declare", handler.name, port,
+                       to_string(offered->key()));
+}
+
 /// What is wrong with the sandboxes that a registry declares; empty when nothing is.
-inline std::string registry_fault(const tool_registry& registry) {
+inline std::string registry_fault(const tool_registry& registry, const class_finder& find_class) {
+    for (const registry_handler& handler : registry.spec.handlers) {
+        if (std::string fault = handler_fault(handler, registry, find_class); !fault.empty()) return fault;
+    }
     for (const registry_sandbox& entry : registry.spec.sandboxes) {
         if (entry.target_path.empty()) continue;
         if (const std::string fault = path_fault(entry.target_path); !fault.empty()) {

@@ -25,7 +25,7 @@ namespace detail {
 
 inline k8s::policy_peer pods_in(const std::string& namespace_, string_map labels) {
     return {.pod_selector = label_selector{std::move(labels)},
-            .namespace_selector = label_selector{{{"kubernetes.io/metadata.name", namespace_}}}};
+            .namespace_selector = label_selector{{{label::namespace_name, namespace_}}}};
 }
 
 inline k8s::policy_rule cluster_dns_rule() {

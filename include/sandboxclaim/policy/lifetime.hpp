@@ -53,6 +53,10 @@ inline claim_status renewed(claim_status status, instant now, const sandbox_sett
     return status;
 }
 
+inline std::int64_t touch_every_seconds(const sandbox_settings& limits) {
+    return std::max<std::int64_t>(std::chrono::floor<std::chrono::seconds>(limits.idle_timeout / 3).count(), 1);
+}
+
 /// Stamps a claim that has no stamp, and shortens a throttle left from a longer idle timeout.
 inline void keep_stamp_current(claim_status& status, instant now, const sandbox_settings& limits) {
     if (!status.last_used_at) {

@@ -33,6 +33,12 @@ inline k8s::admission_policy_spec claim_policy_spec(const std::string& user) {
             }};
 }
 
+inline bool concerns_claims(const k8s::admission_policy& policy) {
+    return std::ranges::any_of(policy.spec.match_constraints.resource_rules, [](const k8s::resource_rule& rule) {
+        return std::ranges::count(rule.resources, info_of(resource::claim).plural) > 0;
+    });
+}
+
 /// A policy, with the bindings that name it.
 struct bound_policy {
     const k8s::admission_policy* policy{};
@@ -48,14 +54,24 @@ inline bool is_pristine(const api_object& object) {
     return object.defect.empty() && !object.deleting() && object.metadata.generation.value_or(1) <= 1;
 }
 
-inline provenance in_force_since(const bound_policy& found, const std::string& user) {
+/// A policy that is narrowed to a list of namespaces is, in each of them, the same as one that is not.
+inline k8s::admission_policy_spec as_it_holds_in(k8s::admission_policy_spec spec, const std::string& namespace_) {
+    std::vector<label_requirement>& narrowing = spec.match_constraints.namespace_selector.match_expressions;
+    std::erase_if(narrowing, [&](const label_requirement& one) {
+        return one.key == label::namespace_name && one.matches({{label::namespace_name, namespace_}});
+    });
+    return spec;
+}
+
+inline provenance in_force_since(const bound_policy& found, const std::string& user, const std::string& namespace_) {
     const k8s::admission_policy& policy = *found.policy;
     const auto fault = [&](std::string_view problem) {
         return refusal{reason::mount_not_granted,
                        fmt::format("{} {}", to_string(policy.key_as(resource::admission_policy)), problem)};
     };
     if (!is_pristine(policy)) return fault("has been edited; delete it and upgrade the chart");
-    if (policy.spec != claim_policy_spec(user)) return fault("is not the chart's policy for a daemon that is " + user);
+    if (as_it_holds_in(policy.spec, namespace_) != claim_policy_spec(user))
+        return fault("is not the chart's policy for a daemon that is " + user);
     instant bound_at = never;
     for (const k8s::policy_binding* binding : found.bindings) {
         if (is_pristine(*binding) && binding->spec == k8s::policy_binding_spec{policy.metadata.name, {"Deny"}}) {
@@ -70,14 +86,15 @@ inline provenance in_force_since(const bound_policy& found, const std::string& u
 }  // namespace detail
 
 /// Any policy that is the chart's will do, so a new one can take over from an old one with no gap.
-inline provenance provenance_of(std::span<const bound_policy> policies, const installation& install) {
+inline provenance provenance_of(std::span<const bound_policy> policies, const installation& install,
+                                const std::string& namespace_) {
     const std::string& wanted = install.chosen.claim_policy;
     provenance best = refusal{reason::mount_not_granted,
                               wanted.empty() ? "the chart's ValidatingAdmissionPolicy is not installed"
                                              : to_string({resource::admission_policy, "", wanted}) + " does not exist"};
     for (const bound_policy& found : policies) {
         if (!wanted.empty() && found.policy->metadata.name != wanted) continue;
-        const provenance since = detail::in_force_since(found, install.user);
+        const provenance since = detail::in_force_since(found, install.user, namespace_);
         if (!best || (since && *since < *best)) best = since;
     }
     // An API server enforces a policy only once it has loaded it.

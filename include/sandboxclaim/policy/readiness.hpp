@@ -120,26 +120,33 @@ inline bool is_serving(const sandbox_claim& claim, const sandbox_objects& object
     return status.ready_replicas > 0 && (generation == 1 || status.observed_generation == generation);
 }
 
-/// The known cause, if there is one, of a sandbox not serving.
-inline verdict diagnose(const sandbox_claim& claim, const sandbox_objects& objects) {
-    auto pods = detail::current_pods(claim, objects);
+/// The known cause, if there is one, of none of these pods being ready. Their Deployment may be null.
+inline verdict workload_trouble(std::vector<const k8s::pod*> pods, const k8s::deployment* deployment) {
     // A replacement's trouble matters more than why the pod before it stopped.
     std::ranges::partition(pods, [](const k8s::pod* pod) { return !pod->stopped(); });
     for (const k8s::pod* pod : pods) {
         if (auto trouble = detail::pod_trouble(*pod)) return trouble;
     }
-    if (!is_in_place(objects.deployment, claim) || !pods.empty()) return std::nullopt;
-    const condition* failure = find_condition(objects.deployment->status.conditions, "ReplicaFailure");
+    if (!deployment || !pods.empty()) return std::nullopt;
+    const condition* failure = find_condition(deployment->status.conditions, "ReplicaFailure");
     if (!failure || failure->status != "True") return std::nullopt;
     return refusal{is_quota_message(failure->message) ? reason::quota_exceeded : reason::pod_rejected,
                    failure->message};
 }
 
+/// The known cause, if there is one, of a sandbox not serving.
+inline verdict diagnose(const sandbox_claim& claim, const sandbox_objects& objects) {
+    return workload_trouble(detail::current_pods(claim, objects),
+                            is_in_place(objects.deployment, claim) ? objects.deployment : nullptr);
+}
+
+inline std::string address_of(const std::string& ip, int port) {
+    return fmt::format("{}:{}", ip.find(':') == std::string::npos ? ip : "[" + ip + "]", port);
+}
+
 inline string_map addresses_of(const k8s::service& service, const class_spec& offered) {
-    const std::string& ip = service.spec.cluster_ip;
-    const std::string host = ip.find(':') == std::string::npos ? ip : "[" + ip + "]";
     string_map addresses;
-    for (const class_port& port : offered.ports) addresses[port.name] = fmt::format("{}:{}", host, port.port);
+    for (const class_port& port : offered.ports) addresses[port.name] = address_of(service.spec.cluster_ip, port.port);
     return addresses;
 }
 

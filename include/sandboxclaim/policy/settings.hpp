@@ -53,6 +53,11 @@ struct settings {
     std::size_t max_calls = 8000;
     /// How many claims and objects of theirs the store holds ready for use. It packs the rest.
     std::size_t unpacked_objects = 256;
+    /// The pod that does each namespace's file work, where the volume port reaches such pods and no export. It needs
+    /// the authority port.
+    std::optional<class_spec> volume_agent{};
+    /// While a Lease of this name is in the daemon's own namespace, it admits nothing and ends every claim.
+    std::string drain_lease{};
     admission_rule admission_check{};
 
     bool watches(const std::string& namespace_) const {
@@ -65,6 +70,10 @@ inline std::string lease_name_for(const settings& chosen) {
     std::string usual = election_settings().lease_name;
     if (chosen.watch_namespaces.empty()) return usual;
     return fmt::format("{}-{}", usual, fingerprint(fmt::format("{}", fmt::join(chosen.watch_namespaces, ","))));
+}
+
+inline std::string drain_lease_for(std::string_view lease_name) {
+    return fmt::format("{}-drain", lease_name);
 }
 
 /// The settings, and what else is true of one running engine.
@@ -81,6 +90,7 @@ struct installation {
     instant outage_ended_at{};
     /// When a claim was last seen to be created, or first bound.
     instant last_hand_over{};
+    bool draining{};
 
     /// Another replica may have written what our watches have yet to show.
     bool replicated() const { return chosen.election.has_value(); }

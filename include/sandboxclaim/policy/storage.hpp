@@ -17,6 +17,8 @@ struct workspace_place {
     std::string sub_path{};
     /// The volume port makes the directory. Otherwise the kubelet does.
     bool prepared{};
+    /// Every pod that mounts the volume has to be on the same node.
+    bool one_node{};
 };
 
 /// The content PVC of a Workspace that has storage.
@@ -38,7 +40,7 @@ inline verdict check_storage(const std::string& namespace_, const team_workspace
 }
 
 inline refusal no_volume_port(std::string_view wanted, reason why = reason::no_workspace_storage) {
-    return {why, fmt::format("{} needs the daemon to have --workspace-content-path", wanted)};
+    return {why, fmt::format("{} needs the daemon to have --volume-agent or --workspace-content-path", wanted)};
 }
 
 /// Anything beyond plain scratch takes file work.
@@ -113,7 +115,8 @@ inline result<workspace_place> place_workspace(const sandbox_claim& claim, const
     }
     const std::string& fresh = install.has_volume_port ? prepared : unprepared;
     const std::string& chosen = recorded.empty() ? fresh : recorded;
-    return workspace_place{content_volume_key(workspace).name, chosen, install.has_volume_port && chosen == prepared};
+    return workspace_place{content_volume_key(workspace).name, chosen, install.has_volume_port && chosen == prepared,
+                           workspace.storage() && workspace.storage()->is_on_one_node()};
 }
 
 inline work_record work_of(const sandbox_claim& claim) {

@@ -6,14 +6,19 @@
 
 #include <boost/json/value.hpp>
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <string_view>
 
 namespace sandboxclaim {
 
 enum class verb : std::uint8_t { get, list, create, update, update_status, patch, remove };
+
+inline constexpr auto verb_names =
+    std::to_array<std::string_view>({"get", "list", "create", "update", "status", "patch", "delete"});
 
 inline constexpr int list_page_size = 500;
 
@@ -49,6 +54,9 @@ enum class outcome : std::uint8_t {
     /// The request may or may not have been applied.
     unknown,
 };
+
+inline constexpr auto outcome_names = std::to_array<std::string_view>(
+    {"ok", "not-found", "exists", "conflict", "expired", "throttled", "rejected", "unavailable", "unknown"});
 
 struct cluster_reply {
     outcome result{};

@@ -126,6 +126,8 @@ struct volume_request {
         job{};
     /// For what the job records.
     instant now{};
+    /// With volume agents: the `host:port` of the one that is to do it.
+    std::string agent{};
 
     bool operator==(const volume_request&) const = default;
 };
@@ -185,10 +187,19 @@ enum class volume_outcome : std::uint8_t {
     overdue,
 };
 
+struct volume_usage {
+    std::int64_t used_bytes{};
+    std::int64_t capacity_bytes{};
+};
+
 struct volume_reply {
     volume_outcome result{};
     std::string message{};
     std::variant<std::monostate, promotion, volume_survey, version_listing, parcel> value{};
+    /// After a job that nobody's acquire waits for.
+    std::optional<volume_usage> usage{};
+    /// The job never got to its volume agent.
+    bool unreached{};
 
     bool ok() const { return result == volume_outcome::ok; }
 };

@@ -33,13 +33,16 @@ inline string_map sandbox_labels(const sandbox_claim& claim) {
     return labels;
 }
 
+/// A mesh would carry the pod's traffic around its NetworkPolicy.
+inline string_map outside_any_mesh() {
+    return {{"istio.io/dataplane-mode", "none"}, {"sidecar.istio.io/inject", "false"}};
+}
+
 inline string_map pod_labels(const sandbox_claim& claim, const class_spec& offered) {
     string_map labels = sandbox_labels(claim);
     // The pod was there before its session.
     if (claim.warm()) labels.erase(label::session);
-    // A mesh would carry the pod's traffic around its NetworkPolicy.
-    labels["istio.io/dataplane-mode"] = "none";
-    labels["sidecar.istio.io/inject"] = "false";
+    labels.merge(outside_any_mesh());
     labels.insert(offered.pod_labels.begin(), offered.pod_labels.end());
     return labels;
 }

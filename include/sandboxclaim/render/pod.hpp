@@ -93,6 +93,11 @@ inline void add_volumes(json::object& pod, json::object& container, const claim_
 
 }  // namespace detail
 
+/// The labels of a pod that mounts this place, beyond its own.
+inline string_map placement_labels(const std::optional<workspace_place>& place) {
+    return place && place->one_node ? string_map{{label::one_node, "true"}} : string_map();
+}
+
 /// The baseline that every sandbox gets, with what its class adds. The class has passed `check_class`.
 inline json::object render_pod_spec(const claim_spec& claim, const class_spec& offered,
                                     const std::optional<workspace_place>& place) {
@@ -112,6 +117,15 @@ inline json::object render_pod_spec(const claim_spec& claim, const class_spec& o
     detail::set_unless_empty(pod, "tolerations", offered.tolerations);
     detail::set_unless_empty(pod, "imagePullSecrets", offered.image_pull_secrets);
 
+    if (const label_selector together{placement_labels(place)}; !together.selects_everything()) {
+        // The first may go anywhere, since it matches its own rule.
+        const json::object rule{{"labelSelector", encode(together)}, {"topologyKey", "kubernetes.io/hostname"}};
+        pod["affinity"]
+            .emplace_object()["podAffinity"]
+            .emplace_object()["requiredDuringSchedulingIgnoredDuringExecution"]
+            .emplace_array()
+            .emplace_back(rule);
+    }
     json::object container = detail::sandbox_container(offered);
     detail::add_volumes(pod, container, claim, offered, place);
     pod["containers"].emplace_array().emplace_back(std::move(container));

@@ -115,7 +115,7 @@ private:
         if (found == server_.objects().end() || metadata_of(found->second).uid != uid ||
             decode<k8s::pod>(found->second).stopped())
             return;
-        const k8s::pod_status ready{.phase = "Running", .conditions = {{"Ready", "True"}}};
+        const k8s::pod_status ready{.phase = "Running", .conditions = {{"Ready", "True"}}, .pod_ip = "10.244.0.2"};
         server_.handle(
             {verb::update_status, pod, manifest(resource::pod, {.name = pod.name}, encode(ready), "status")});
     }

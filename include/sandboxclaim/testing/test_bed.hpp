@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandboxclaim/engine/engine.hpp>
+#include <sandboxclaim/testing/memory_authority.hpp>
 #include <sandboxclaim/testing/memory_cluster.hpp>
 #include <sandboxclaim/testing/memory_collector.hpp>
 #include <sandboxclaim/testing/memory_crypto.hpp>
@@ -45,6 +46,9 @@ struct test_bed {
     bool with_volume = true;
     bool with_sessions = false;
     log_sink log;
+    memory_authority authority;
+    bool with_authority = false;
+    meter_sink meter;
 
     std::unique_ptr<engine> daemon;
 
@@ -55,7 +59,8 @@ struct test_bed {
     /// Starts the engine. One that is running stops dead first, as in a crash.
     void start() {
         daemon = std::make_unique<engine>(
-            ports{cluster, clock, with_volume ? &volume : nullptr, &crypto, with_sessions ? &sessions : nullptr, log},
+            ports{cluster, clock, with_volume ? &volume : nullptr, &crypto, with_sessions ? &sessions : nullptr, log,
+                  with_authority ? &authority : nullptr, meter},
             install);
         daemon->start();
     }

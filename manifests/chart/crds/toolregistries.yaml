@@ -100,6 +100,20 @@ spec:
                           properties:
                             role: {type: string, minLength: 1, maxLength: 63}
                             name: {type: string, minLength: 1, maxLength: 253}
+                handlers:
+                  description: Sources of tools. The daemon checks only the sandbox and port that each names.
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      name: {type: string}
+                      sandbox:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          name: {type: string, description: One of spec.sandboxes.}
+                          port: {type: string, description: One of the ports of its class.}
             status:
               type: object
               x-kubernetes-preserve-unknown-fields: true

@@ -7,6 +7,11 @@ matchConstraints:
       apiVersions: ["*"]
       operations: [CREATE, UPDATE]
       resources: [sandboxclaims, sandboxclaims/status]
+  {{- with .Values.watchNamespaces }}
+  namespaceSelector:
+    matchExpressions:
+      - {key: kubernetes.io/metadata.name, operator: In, values: {{ sortAlpha . | toJson }}}
+  {{- end }}
 matchConditions:
   - name: not-the-daemon
     expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:sandboxclaim'
@@ -38,18 +43,40 @@ validations:
 {{- /* Other rules get another name, so an upgrade makes a new policy and never edits one. */}}
 {{- $spec := include "sandboxclaim.claimPolicy" . }}
 {{- $name := printf "%s-sandbox-claim-%s" .Release.Name (sha256sum $spec | trunc 8) }}
+{{- $policies := dict $name $spec }}
+{{- /* Until the new one is old enough to be trusted, an upgrade keeps those before it. */}}
+{{- if .Release.IsUpgrade }}
+{{- $live := (lookup "admissionregistration.k8s.io/v1" "ValidatingAdmissionPolicy" "" "").items | default list }}
+{{- $settled := false }}
+{{- $earlier := dict }}
+{{- range $live }}
+{{- $owner := .metadata.annotations | default dict }}
+{{- if eq .metadata.name $name }}
+{{- $created := toDate "2006-01-02T15:04:05Z07:00" .metadata.creationTimestamp | unixEpoch }}
+{{- $settled = gt (sub (unixEpoch now) $created) 600 }}
+{{- else if and (hasPrefix (printf "%s-sandbox-claim" $.Release.Name) .metadata.name) (eq (get $owner "meta.helm.sh/release-namespace") $.Release.Namespace) }}
+{{- $_ := set $earlier .metadata.name (toYaml .spec) }}
+{{- end }}
+{{- end }}
+{{- if not $settled }}
+{{- $policies = merge $policies $earlier }}
+{{- end }}
+{{- end }}
+{{- range $name, $spec := $policies }}
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: {{ $name }}
-  labels: {{- include "sandboxclaim.labels" . | nindent 4 }}
+  labels: {{- include "sandboxclaim.labels" $ | nindent 4 }}
 spec: {{- $spec | nindent 2 }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: {{ $name }}
-  labels: {{- include "sandboxclaim.labels" . | nindent 4 }}
+  labels: {{- include "sandboxclaim.labels" $ | nindent 4 }}
 spec:
   policyName: {{ $name }}
   validationActions: [Deny]
+{{- end }}

@@ -1,6 +1,8 @@
 {{- if and (gt (int .Values.replicas) 1) (not .Values.leaderElection) }}
 {{- fail "several replicas need leaderElection: without leader election each would admit claims up to the ceiling" }}
-{{- end -}}
+{{- end }}
+{{- $tlsSecret := include "sandboxclaim.tlsSecret" . }}
+{{- $hasVolumeAgents := include "sandboxclaim.hasVolumeAgents" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -22,35 +24,35 @@ spec:
     metadata:
       labels: {{- include "sandboxclaim.labels" . | nindent 8 }}
     spec:
-      serviceAccountName: sandboxclaim
-      enableServiceLinks: false
-      # No fsGroup: the kubelet would change the owner of every file on the shared export.
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
-      {{- with .Values.imagePullSecrets }}
-      imagePullSecrets: {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with .Values.nodeSelector }}
-      nodeSelector: {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with .Values.tolerations }}
-      tolerations: {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with .Values.priorityClassName }}
-      priorityClassName: {{ quote . }}
-      {{- end }}
+      {{- include "sandboxclaim.pod" . | nindent 6 }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "sandboxclaim.selector" . | nindent 14 }}
       containers:
         - name: sandboxclaim
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "sandboxclaim.container" . | nindent 10 }}
           args:
             - serve
             - --listen=0.0.0.0:8443
+            {{- if $tlsSecret }}
             - --tls-cert=/tls/tls.crt
             - --tls-key=/tls/tls.key
+            - --tls-ca=/tls/ca.crt
+            {{- else }}
+            {{- range include "sandboxclaim.hostNames" . | fromJsonArray }}
+            - {{ printf "--tls-name=%s" . | quote }}
+            {{- end }}
+            {{- end }}
+            {{- if or $hasVolumeAgents (not $tlsSecret) }}
+            - --authority-secret={{ .Release.Namespace }}/sandboxclaim-authority
+            {{- end }}
+            {{- if $hasVolumeAgents }}
+            {{- $agent := dict "image" (include "sandboxclaim.image" .) "imagePullPolicy" .Values.image.pullPolicy "imagePullSecrets" .Values.imagePullSecrets }}
+            - {{ printf "--volume-agent=%s" (merge (omit .Values.volumeAgent "enabled") $agent | toJson) | quote }}
+            {{- end }}
             - --metrics-listen=0.0.0.0:8080
             - --leader-elect={{ .Values.leaderElection }}
             - --leader-elect-lease=sandboxclaim
@@ -92,13 +94,13 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
-          resources: {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          lifecycle:
+            # Until every node has stopped routing new connections here.
+            preStop: {sleep: {seconds: 2}}
           volumeMounts:
+            {{- if $tlsSecret }}
             - {name: tls, mountPath: /tls, readOnly: true}
+            {{- end }}
             {{- if .Values.delegation.jwks }}
             - {name: delegation, mountPath: /delegation, readOnly: true}
             {{- end }}
@@ -106,9 +108,11 @@ spec:
             - {name: workspace-content, mountPath: /workspace-content}
             {{- end }}
       volumes:
+        {{- with $tlsSecret }}
         - name: tls
           secret:
-            secretName: {{ .Values.tls.secretName | quote }}
+            secretName: {{ quote . }}
+        {{- end }}
         {{- if .Values.delegation.jwks }}
         - name: delegation
           configMap: {name: sandboxclaim-delegation}

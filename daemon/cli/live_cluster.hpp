@@ -1,0 +1,69 @@
+#pragma once
+
+#include "cli/foreground.hpp"
+#include "kube/client.hpp"
+
+#include <sandboxclaim/model/decode_object.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sandboxclaim::cli {
+
+struct any_page {
+    page_metadata metadata{};
+    std::vector<json::value> items{};
+};
+BOOST_DESCRIBE_STRUCT(any_page, (), (metadata, items))
+
+/// The cluster as the person who runs a command may see it. What it cannot do, it throws.
+class live_cluster {
+public:
+    explicit live_cluster(const std::string& kubeconfig)
+        : access_(kube::find_access(kube::sources_from_environment(kubeconfig))),
+          client_(waits_.loop(), access_, [](const log_record& /*dropped*/) {}) {}
+
+    foreground& waits() { return waits_; }
+    /// That of the kubeconfig's context; empty if it names none.
+    const std::string& usual_namespace() const { return access_.namespace_; }
+
+    cluster_reply attempt(const cluster_request& request) {
+        return waits_.result_of<cluster_reply>([&](const auto& done) { client_.send(request, done); });
+    }
+
+    /// Empty for something that does not exist, unless it was to be created.
+    json::object send(const cluster_request& request) {
+        cluster_reply reply = attempt(request);
+        if (reply.result == outcome::ok || (reply.result == outcome::not_found && request.action != verb::create))
+            return std::move(reply.body);
+        throw std::runtime_error(fmt::format("cannot {} {}: {}",
+                                             verb_names.at(static_cast<std::size_t>(request.action)),
+                                             to_string(request.key), reply.message));
+    }
+
+    template <class T = api_object>
+    std::optional<T> find(const object_key& key) {
+        const json::object found = send({verb::get, key});
+        return found.empty() ? std::nullopt : std::optional(*decode_object<T>(found));
+    }
+
+    template <class T = api_object>
+    std::vector<T> list(const object_key& collection, const std::string& selector = {}) {
+        std::vector<T> found;
+        cluster_request request{.action = verb::list, .key = collection, .label_selector = selector};
+        do {
+            const auto page = decode<any_page>(send(request));
+            for (const json::value& item : page.items) found.push_back(*decode_object<T>(item.as_object()));
+            request.continue_token = page.metadata.continue_;
+        } while (!request.continue_token.empty());
+        return found;
+    }
+
+private:
+    foreground waits_;
+    kube::cluster_access access_;
+    kube::client client_;
+};
+
+}  // namespace sandboxclaim::cli

@@ -1,0 +1,4 @@
+doctor_sources = files(
+  'install_checks.cpp',
+  'proofs.cpp',
+)

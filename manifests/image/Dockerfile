@@ -1,0 +1,11 @@
+# The same image as `./dev image` makes. From the top of the repository:
+#   docker build -f manifests/image/Dockerfile -t IMAGE .
+FROM debian:12-slim AS build
+COPY . /source
+RUN /source/dev image
+
+FROM scratch
+COPY --from=build /source/build/image/ /
+ENV SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt
+USER 65532:65532
+ENTRYPOINT ["/bin/sandboxclaim"]

@@ -1,0 +1,145 @@
+"""An install of the chart with its image, and the teams that use it."""
+
+import json
+import re
+import shutil
+import ssl
+import subprocess
+from pathlib import Path
+
+from install import assert_clean
+from kube import CHART, CLUSTER, SYSTEM_NAMESPACE, Http, run
+from objects import WORKSPACE, manifest, name_of
+from project import TARGET, files_in
+from tenant import Shell, Tenant, eventually
+
+IMAGE = "localhost/sandboxclaim"
+SERVICE = "sandboxclaim." + SYSTEM_NAMESPACE + ".svc"
+
+
+def start_dns(cluster, state):
+    """CoreDNS where the kubelet tells pods to look, labelled as a real cluster's is."""
+    rootfs, program = state / "coredns", shutil.which("coredns")
+    for path in [program, *re.findall(r"(/\S+) \(0x", subprocess.run(["ldd", program], capture_output=True, text=True).stdout)]:
+        (rootfs / path.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, rootfs / path.lstrip("/"))
+    (rootfs / "Corefile").write_text(". {\n kubernetes cluster.local {\n noendpoints\n ttl 0\n }\n}\n")
+    run(CLUSTER, "image", state, "localhost/coredns:dev", rootfs, program)
+    cluster.kubectl("create", "clusterrolebinding", "dns", "--clusterrole=view", "--serviceaccount=kube-system:default")
+    cluster.kubectl("run", "-n", "kube-system", "dns", "--image=localhost/coredns:dev", "--labels=k8s-app=kube-dns")
+    cluster.kubectl("expose", "-n", "kube-system", "pod/dns", "--port=53", "--protocol=UDP", "--cluster-ip=10.96.0.10")
+
+
+def finds_no(cluster, *arguments):
+    return not cluster.kubectl("get", *arguments, "-o", "name")
+
+
+class Release:
+    """Whatever a test has installed. Closing it checks the logs, and leaves the cluster without it."""
+
+    def __init__(self, cluster, binary, folder):
+        self.cluster, self.binary, self.folder = cluster, binary, folder
+        self.tolerated = []
+        self._teams = []
+        cluster.apply(manifest("Namespace", SYSTEM_NAMESPACE, labels={"pod-security.kubernetes.io/enforce": "restricted"}))
+
+    def close(self):
+        print(self.cluster.kubectl("get", "pods,sandboxclaims", "--all-namespaces"), logs := self.logs(), sep="\n")
+        for team in self._teams:
+            team.close()
+        subprocess.run(["helm", "uninstall", "sandboxclaim", "-n", SYSTEM_NAMESPACE, "--no-hooks", "--ignore-not-found"])
+        self.system("delete", "pods,leases", "--all", "--force")
+        assert_clean(logs, self.tolerated)
+
+    def system(self, *arguments, stdin=""):
+        return self.cluster.kubectl("-n", SYSTEM_NAMESPACE, *arguments, stdin=stdin)
+
+    def logs(self):
+        return subprocess.run(["kubectl", "logs", "-n", SYSTEM_NAMESPACE, "-l", "app.kubernetes.io/name=sandboxclaim",
+                               "--tail=300"], capture_output=True, text=True).stdout
+
+    def helm(self, *arguments):
+        return run("helm", *arguments, "--namespace", SYSTEM_NAMESPACE)
+
+    def values(self, **more):
+        path = self.folder / "values.json"
+        path.write_text(json.dumps({"image": {"repository": IMAGE},
+                                    "operator": {"sandboxAPI": {"claimPolicyGrace": "2s"}}, **more}))
+        return "--values", path
+
+    def install(self, chart=CHART, **values):
+        self.helm("upgrade", "--install", "sandboxclaim", chart, *self.values(**values))
+        self.await_rollout()
+
+    def await_rollout(self):
+        self.system("rollout", "status", "deployment/sandboxclaim", "--timeout=120s")
+
+    def address(self):
+        return self.system("get", "service", "sandboxclaim", "-o", "jsonpath={.spec.clusterIP}")
+
+    def metrics(self):
+        addresses = self.system("get", "pods", "-l", "app.kubernetes.io/name=sandboxclaim", "-o",
+                                "jsonpath={.items[*].status.podIP}").split()
+        return [Http(f"http://{address}:8080").request("GET", "/metrics").text for address in addresses]
+
+    def command(self, *arguments, status=0):
+        done = subprocess.run([self.binary, *arguments], capture_output=True, text=True, timeout=240)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    def add_team(self, **storage):
+        self._teams.append(Team(self, storage))
+        return self._teams[-1]
+
+
+class NamedAddress(ssl.SSLContext):
+    """The tests run on the node, which has no cluster DNS, so they dial the Service's address and expect its name."""
+
+    def wrap_socket(self, connection, **options):
+        return super().wrap_socket(connection, **{**options, "server_hostname": SERVICE})
+
+
+class Team(Tenant):
+    """A namespace whose one sandbox promotes to TARGET."""
+
+    def __init__(self, release, storage):
+        super().__init__(release.cluster, "http://unset")
+        self.release = release
+        self.storage = storage
+
+    def move_in(self, **entry):
+        self.add_workspace(storage={"size": "1Gi", "storageClass": "local", **self.storage})
+        self.agent = self.set_up({"filesystem": WORKSPACE, "workload": "Pod"}, {"targetPath": TARGET, **entry},
+                                 maxConcurrent=8)
+        published = eventually("the authority", lambda: self.get("ConfigMap", "sandboxclaim-ca"))
+        tls = NamedAddress(ssl.PROTOCOL_TLS_CLIENT)
+        tls.verify_flags |= ssl.VERIFY_X509_STRICT
+        tls.load_verify_locations(cadata=published["data"]["ca.crt"])
+        self.agent.http = Http(f"https://{self.release.address()}:8443", self.agent.token, tls)
+        eventually("the Service to be routed", self._is_routed)
+        return self
+
+    def _is_routed(self):
+        try:
+            return self.agent.touch("nothing").status == 404
+        except ConnectionError:
+            return False
+
+    def work(self, script, session="one"):
+        got = self.agent.acquire(session)
+        assert Shell(got["addresses"]["http"]).run(f"cd /workspace && {script} && echo done") == "done"
+        return got["name"]
+
+    def versions(self, verb, *arguments):
+        return self.release.command("versions", verb, "-n", self.namespace, TARGET, *arguments)
+
+    def volume_folder(self):
+        volume = self.get("PersistentVolumeClaim", f"workspace-{self.namespace}-content")["spec"]["volumeName"]
+        return Path(self.get("PersistentVolume", volume)["spec"]["hostPath"]["path"])
+
+    def files_at_head(self, folder):
+        store = folder / self.namespace / self.namespace / TARGET / ".arena"
+        return files_in(store / "versions" / (store / "HEAD").read_text())
+
+    def volume_agents(self):
+        return [pod for pod in self.list("Pod") if name_of(pod).startswith("sandboxclaim-volume-agent")]
