@@ -1,0 +1,3 @@
+module sandboxclaim.invalid/sandboxclaim.git/clients/go
+
+go 1.21
