@@ -1,0 +1,69 @@
+"""examples/mcp, as it is written: its agent, its manifests, and its server in a real pod."""
+
+import json
+import re
+import shutil
+import sysconfig
+from pathlib import Path
+
+import pytest
+import yaml
+from client_tools import install_python_client, publish, venv
+from kube import CLUSTER, ROOT, run
+from project import Person, files_in
+
+EXAMPLE = ROOT / "examples" / "mcp"
+IMAGE = "localhost/mcp-sandbox:test"
+
+
+def recipe(instruction):
+    return re.findall(rf"^{instruction} (.*)", (EXAMPLE / "Dockerfile").read_text(), re.MULTILINE)
+
+
+@pytest.fixture
+def image(cluster_state, tmp_path):
+    """What the Dockerfile builds, with this system's Python in place of the base image's."""
+    rootfs = tmp_path / "rootfs"
+
+    def inside(path):
+        return rootfs / str(path).lstrip("/")
+
+    library = sysconfig.get_path("stdlib")
+    shutil.copytree(library, inside(library), ignore=shutil.ignore_patterns("test", "config-*"))
+    shutil.copytree(next(venv("mcp").glob("lib/*/site-packages")), inside(sysconfig.get_path("purelib")))
+    programs = ["/usr/bin/python3", "/bin/sh", "/usr/bin/tee"]
+    loaded = re.findall(r"(/\S+) \(0x", run("ldd", *programs, *rootfs.rglob("*.so")))
+    for file in {*programs, *loaded}:
+        if not Path(file).is_relative_to(rootfs):
+            inside(file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, inside(file))
+    for source, folder in map(str.split, recipe("COPY")):
+        inside(folder).mkdir(exist_ok=True)
+        shutil.copy(EXAMPLE / source, inside(folder))
+    run("chmod", "-R", "a+rX", rootfs)
+    run(CLUSTER, "image", cluster_state, IMAGE, rootfs, *json.loads(*recipe("ENTRYPOINT")))
+    shutil.rmtree(rootfs)
+    return IMAGE
+
+
+def test_the_agent_writes_a_file_runs_a_command_and_the_work_is_promoted(binary, cluster, daemon, tenant, export, image,
+                                                                         tmp_path):
+    tenant.add_storage(export)
+    sandbox_class, *others = yaml.safe_load_all((EXAMPLE / "sandbox.yaml").read_text())
+    sandbox_class["spec"]["image"] = image
+    cluster.kubectl("apply", "-n", tenant.namespace, "-f", "-", stdin=yaml.safe_dump_all([sandbox_class, *others]))
+    (tmp_path / "token").write_text(tenant.token("my-agent-facade"))
+    site = install_python_client(publish(tmp_path), tmp_path)
+
+    # With no other variables, so that the SDK finds no proxy.
+    settings = [f"SANDBOXCLAIM_URL={daemon.url}", f"SANDBOXCLAIM_TOKEN_FILE={tmp_path / 'token'}"]
+    said = run("timeout", "300", "env", "-i", *settings, f"PYTHONPATH={site}", venv("mcp") / "bin/python",
+               EXAMPLE / "agent.py")
+
+    person = Person(binary, cluster, tenant, tmp_path, "edit", "--url", daemon.url)
+    person.run("export", "projects/demo", tmp_path / "result")
+    assert files_in(tmp_path / "result") == {"src/total.py": "print(sum(range(1, 101)))\n", "total.txt": "5050\n"}
+    *steps, last = said.splitlines()
+    assert steps == ["wrote 26 bytes to src/total.py", "5050", "exit status 0"]
+    version = last.removeprefix("promoted as version ")
+    assert re.search(rf"^{version} +HEAD", person.run("list", "projects/demo"), re.MULTILINE)
