@@ -15,6 +15,7 @@ std::string head_of(const api_reply& answer, bool keep_alive) {
                             answer.is_parcel ? "octet-stream" : "json", answer.body.size());
     }
     if (answer.status == 401) text += "WWW-Authenticate: Bearer\r\n";
+    if (answer.status == 405) text += fmt::format("Allow: {}\r\n", answer.allowed_methods);
     if (!keep_alive) text += "Connection: close\r\n";
     return text + "\r\n";
 }

@@ -10,7 +10,9 @@ inline api_reply health_reply(const api_request& request, const std::string& hol
         return to_reply({reason::unknown_route, "this listener serves /healthz and /readyz"});
     }
     if (request.method != "GET" && request.method != "HEAD") {
-        return to_reply({reason::method_not_allowed, "use GET"});
+        api_reply refused = to_reply({reason::method_not_allowed, "use GET"});
+        refused.allowed_methods = "GET, HEAD";
+        return refused;
     }
     if (request.path == "/readyz" && !holdup.empty()) return to_reply({reason::unavailable, holdup});
     return {200, R"({"status":"ok"})"};

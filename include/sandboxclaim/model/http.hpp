@@ -40,6 +40,8 @@ struct api_reply {
     /// JSON or a parcel, or empty with status 204.
     std::string body{};
     bool is_parcel{};
+    /// What a 405 lists in its `Allow` header.
+    std::string_view allowed_methods = "POST";
 
     bool operator==(const api_reply&) const = default;
 };
