@@ -93,6 +93,7 @@ type call struct {
 func (c *Client) retry(ctx context.Context, deadline time.Duration, call call) error {
 	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
+	end, _ := ctx.Deadline()
 	var last error
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		err := c.attempt(ctx, call)
@@ -100,7 +101,7 @@ func (c *Client) retry(ctx context.Context, deadline time.Duration, call call) e
 			return err
 		}
 		// An attempt that the deadline cut short says less than the one before it.
-		if last == nil || ctx.Err() == nil {
+		if last == nil || time.Now().Before(end) {
 			last = err
 		}
 		if !sleep(ctx, pause/2+time.Duration(rand.Int63n(int64(pause/2)))) {
