@@ -14,6 +14,10 @@ def venv(name):
     return Path(os.environ["SANDBOXCLAIM_CACHE"]) / "clients" / name
 
 
+def packages_of(name):
+    return next(venv(name).glob("lib/*/site-packages"))
+
+
 def publish(folder):
     """Returns the repository's URL."""
     repository = folder / "sandboxclaim"

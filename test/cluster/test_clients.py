@@ -73,6 +73,8 @@ def new_project(daemon, tenant, export, keys, tmp_path, monkeypatch):
     """Makes a project, and sets the environment of its agent."""
     def make(**settings):
         project = Project(tenant, export, **settings)
+        # Bare pods start and stop sooner, and a client cannot tell.
+        tenant.patch("SandboxClass", "shell", spec={"workload": "Pod"})
         url = daemon.url.replace("http:", "https:")
         project.agent = Agent(url, project.agent.token, "agent", ssl.create_default_context(cafile=keys.certificate))
         (tmp_path / "token").write_text(project.agent.token)
@@ -171,7 +173,7 @@ def test_each_call_does_its_job(client, new_project, tenant, binary, keys):
 def test_ten_runs_back_to_back_neither_queue_nor_conflict(sandboxclaim, new_project, tenant):
     project = new_project(maxConcurrent=1)
     start = tenant.api.call("GET", tenant.path("SandboxClaim"))["metadata"]["resourceVersion"]
-    changes = tenant.api.stream(f"{tenant.path('SandboxClaim')}?watch=true&resourceVersion={start}&timeoutSeconds=600")
+    changes = tenant.api.stream(f"{tenant.path('SandboxClaim')}?watch=true&resourceVersion={start}&timeoutSeconds=300")
 
     def states_until_ten_have_gone():
         states, gone = set(), 0
@@ -229,7 +231,7 @@ def test_a_block_whose_sandbox_was_replaced_raises_and_leaves_the_new_one(sandbo
 
 
 def test_a_block_keeps_its_sandbox_alive_and_needs_no_target(sandboxclaim, new_project, tenant):
-    project = new_project(entry={}, idleTimeout="30s")
+    project = new_project(entry={}, idleTimeout="15s")
     with sandboxclaim.Client("agent").sandbox("shell") as sandbox:
         project.agent.release(sandbox.session)
         eventually("a touch to cancel the release", lambda: "releaseAt" not in tenant.status(sandbox.name))
@@ -376,6 +378,12 @@ def test_a_block_touches_through_failures_and_never_after_its_release(sandboxcla
     eventually("the touches to end", lambda: threading.active_count() <= threads)
     assert api.requests[-1].body == {"agentRuntime": "agent", "sessionId": "one", "handle": "shell/second",
                                      "immediate": True, "cancel": False}
+
+
+def test_a_block_touches_at_its_own_pace_if_the_daemon_names_none(sandboxclaim, api, monkeypatch):
+    monkeypatch.setattr(sandboxclaim.sandbox, "DEFAULT_TOUCH_SECONDS", 0.01)
+    with sandboxclaim.Client("agent").sandbox("shell"):
+        eventually("two touches", lambda: api.operations().count("touch") >= 2)
 
 
 def test_a_block_waits_for_the_port_that_it_names_or_else_for_any(sandboxclaim, api, closed_port):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from client_tools import install_python_client, publish, venv
+from client_tools import install_python_client, packages_of, publish, venv
 from kube import CLUSTER, ROOT, run
 from project import Person, files_in
 
@@ -30,7 +30,7 @@ def image(cluster_state, tmp_path):
 
     library = sysconfig.get_path("stdlib")
     shutil.copytree(library, inside(library), ignore=shutil.ignore_patterns("test", "config-*"))
-    shutil.copytree(next(venv("mcp").glob("lib/*/site-packages")), inside(sysconfig.get_path("purelib")))
+    shutil.copytree(packages_of("mcp"), inside(sysconfig.get_path("purelib")))
     programs = ["/usr/bin/python3", "/bin/sh", "/usr/bin/tee"]
     loaded = re.findall(r"(/\S+) \(0x", run("ldd", *programs, *rootfs.rglob("*.so")))
     for file in {*programs, *loaded}:
