@@ -73,8 +73,6 @@ def new_project(daemon, tenant, export, keys, tmp_path, monkeypatch):
     """Makes a project, and sets the environment of its agent."""
     def make(**settings):
         project = Project(tenant, export, **settings)
-        # Bare pods start and stop sooner, and a client cannot tell.
-        tenant.patch("SandboxClass", "shell", spec={"workload": "Pod"})
         url = daemon.url.replace("http:", "https:")
         project.agent = Agent(url, project.agent.token, "agent", ssl.create_default_context(cafile=keys.certificate))
         (tmp_path / "token").write_text(project.agent.token)
