@@ -43,6 +43,8 @@ struct api_reply {
     /// Empty with status 204.
     std::string body{};
     body_type type = body_type::json;
+    /// What a 405 lists in its `Allow` header.
+    std::string_view allowed_methods = "POST";
 
     bool operator==(const api_reply&) const = default;
 };
