@@ -2,6 +2,7 @@
 
 #include <sandboxclaim/machine/dialogue.hpp>
 #include <sandboxclaim/machine/sync_status.hpp>
+#include <sandboxclaim/model/calls.hpp>
 #include <sandboxclaim/policy/lifetime.hpp>
 #include <sandboxclaim/policy/storage.hpp>
 
