@@ -1,4 +1,5 @@
-"""Checks that each layer of the library includes only the layers before it, and that none touches the outside world."""
+"""Checks that each layer of the library includes only the layers before it, that none touches the outside world, and
+that one header brings in all the others."""
 
 from __future__ import annotations
 
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 LAYERS = ["core", "model", "policy", "render", "ports", "machine", "engine", "testing"]
+UMBRELLA = "sandboxclaim.hpp"
 
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -40,12 +42,15 @@ def include_fault(layer: str, bracket: str, header: str) -> str | None:
     return None
 
 
+def code_lines(path: Path) -> list[str]:
+    return COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), path.read_text("utf-8-sig")).split("\n")
+
+
 def faults_in(path: Path, layer: str) -> Iterator[str]:
     if layer not in LAYERS:
         yield f"{path}: is in none of the layers ({', '.join(LAYERS)})"
         return
-    code = COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), path.read_text("utf-8-sig"))
-    for number, line in enumerate(code.split("\n"), 1):
+    for number, line in enumerate(code_lines(path), 1):
         if (include := INCLUDE.match(line)) and (fault := include_fault(layer, include[1], include[2])):
             yield f"{path}:{number}: {fault}"
         for what, pattern in FORBIDDEN_CALLS.items():
@@ -53,11 +58,21 @@ def faults_in(path: Path, layer: str) -> Iterator[str]:
                 yield f"{path}:{number}: uses {what}, which belongs in the daemon"
 
 
+def umbrella_faults(library: Path, headers: list[Path]) -> Iterator[str]:
+    """A header that another includes needs no line of its own."""
+    included = {found[2] for path in [library / UMBRELLA, *headers] for line in code_lines(path)
+                if (found := INCLUDE.match(line))}
+    for path in headers:
+        if (name := f"sandboxclaim/{path.relative_to(library)}") not in included:
+            yield f"{library / UMBRELLA}: lacks the line #include <{name}>"
+
+
 def faults(library: Path) -> list[str]:
-    headers = sorted(path for path in library.rglob("*") if path.is_file())
+    headers = sorted(path for path in library.rglob("*") if path.is_file() and path != library / UMBRELLA)
     if not headers:
         return [f"{library}: holds no headers"]
-    return [fault for path in headers for fault in faults_in(path, path.relative_to(library).parts[0])]
+    in_layers = [fault for path in headers for fault in faults_in(path, path.relative_to(library).parts[0])]
+    return [*in_layers, *umbrella_faults(library, headers)]
 
 
 if __name__ == "__main__":

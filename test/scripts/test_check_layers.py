@@ -7,6 +7,7 @@ def check(folder, path, text):
     header = folder / path
     header.parent.mkdir(exist_ok=True)
     header.write_bytes(text.encode())
+    (folder / "sandboxclaim.hpp").write_text(f"#include <sandboxclaim/{path}>")
     return faults(folder)
 
 
@@ -21,6 +22,7 @@ def check(folder, path, text):
     ("model/a.hpp", "#include <unistd.h>", "not from the standard library"),
     ("engine/a.hpp", "auto now = std::chrono::system_clock::now();", "the real clock"),
     ("engine/a.hpp", 'fmt::print("{}", 1);', "file I/O"),
+    ("testing/a.hpp", "#include <sandboxclaim/sandboxclaim.hpp>", "testing may not include"),
     ("extra/a.hpp", "", "none of the layers"),
 ])
 def test_finds(tmp_path, path, text, fault):
@@ -35,6 +37,13 @@ def test_finds(tmp_path, path, text, fault):
 ])
 def test_allows(tmp_path, text):
     assert check(tmp_path, "policy/a.hpp", text) == []
+
+
+def test_the_line_that_the_umbrella_lacks_is_named(tmp_path):
+    check(tmp_path, "core/inner.hpp", "")
+    check(tmp_path, "model/forgotten.hpp", "#include <sandboxclaim/core/inner.hpp>")
+    [found] = check(tmp_path, "policy/a.hpp", "// #include <sandboxclaim/model/forgotten.hpp>")
+    assert found.endswith("sandboxclaim.hpp: lacks the line #include <sandboxclaim/model/forgotten.hpp>")
 
 
 def test_an_empty_library_is_a_fault(tmp_path):
