@@ -4,7 +4,9 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0',
-  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3', 'unity=on', 'unity_size=100'],
+  default_options: [
+    'cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3', 'unity=on', 'unity_size=100', 'libdir=lib',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -17,10 +19,21 @@ sandboxclaim_dep = declare_dependency(
   ],
 )
 meson.override_dependency('sandboxclaim', sandboxclaim_dep)
-install_subdir('include/sandboxclaim', install_dir: get_option('includedir'))
 
-if get_option('daemon')
+# Inside another project we are only a library, and add nothing to its install.
+standalone = not meson.is_subproject()
+with_daemon = standalone and get_option('daemon')
+with_kube = with_daemon or get_option('kube')
+
+if with_kube
   subdir('daemon')
+endif
+
+if standalone
+  subdir('packaging')
+endif
+
+if with_daemon
   # A sanitizer brings its own malloc.
   allocator = get_option('b_sanitize') == 'none' ? cpp.find_library('mimalloc') : []
   # Declared here so that the binary lands at the top of the build directory.

@@ -1,28 +1,51 @@
-daemon_dependencies = [
+foreach folder : ['auth', 'cli', 'embed', 'http', 'kube', 'net', 'offline', 'os', 'volume', 'web']
+  subdir(folder)
+endforeach
+
+daemon_args = [
+  '-DSANDBOXCLAIM_VERSION="@0@"'.format(meson.project_version()),
+  # g++ 12 reports an overflow inside fmt 9 that cannot happen.
+  cpp.get_supported_arguments('-Wno-stringop-overflow'),
+]
+
+# Other projects link this part, so its folders may use only these libraries. The files of packaging/ list them too.
+kube_dependencies = [
   sandboxclaim_dep,
   dependency('boost', version: '>=1.81', modules: ['url'], include_type: 'system'),
-  dependency('CLI11', include_type: 'system'),
-  dependency('jansson', include_type: 'system'),
-  dependency('jose', include_type: 'system'),
   dependency('openssl', version: '>=3', include_type: 'system'),
-  dependency('prometheus-cpp-core', include_type: 'system'),
-  dependency('spdlog', include_type: 'system'),
   dependency('threads'),
   dependency('yaml-cpp', include_type: 'system'),
 ]
 
-foreach folder : ['auth', 'cli', 'http', 'kube', 'net', 'offline', 'os', 'volume', 'web']
-  subdir(folder)
-endforeach
+kube_library = static_library(
+  'sandboxclaim-kube',
+  [embed_sources, http_sources, kube_sources, net_sources, os_sources],
+  include_directories: 'embed/include',
+  cpp_args: daemon_args,
+  dependencies: kube_dependencies,
+  install: standalone,
+)
+
+kube_dep = declare_dependency(include_directories: 'embed/include', link_with: kube_library, dependencies: kube_dependencies)
+meson.override_dependency('sandboxclaim-kube', kube_dep)
+
+if not with_daemon
+  subdir_done()
+endif
+
+daemon_dependencies = [
+  kube_dep,
+  dependency('CLI11', include_type: 'system'),
+  dependency('jansson', include_type: 'system'),
+  dependency('jose', include_type: 'system'),
+  dependency('prometheus-cpp-core', include_type: 'system'),
+  dependency('spdlog', include_type: 'system'),
+]
 
 daemon_library = static_library(
   'daemon',
-  [auth_sources, cli_sources, http_sources, kube_sources, net_sources, offline_sources, os_sources, volume_sources, web_sources],
-  cpp_args: [
-    '-DSANDBOXCLAIM_VERSION="@0@"'.format(meson.project_version()),
-    # g++ 12 reports an overflow inside fmt 9 that cannot happen.
-    cpp.get_supported_arguments('-Wno-stringop-overflow'),
-  ],
+  [auth_sources, cli_sources, offline_sources, volume_sources, web_sources],
+  cpp_args: daemon_args,
   dependencies: daemon_dependencies,
 )
 

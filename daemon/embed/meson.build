@@ -1,0 +1,3 @@
+embed_sources = files(
+  'host.cpp',
+)
