@@ -159,11 +159,13 @@ add_jose() {
 
 need_conda_toolchain() {
   local prefix=$SANDBOXCLAIM_CACHE/toolchain
-  conda_install toolchain gxx meson ninja pkg-config ccache mold libboost-devel openssl fmt yaml-cpp cli11 spdlog jansson mimalloc zlib \
-    prometheus-cpp
+  # Unbounded, the solver takes an old spdlog that brings a second fmt.
+  conda_install toolchain gxx meson ninja pkg-config ccache libboost-devel openssl fmt yaml-cpp cli11 'spdlog>=1.15' jansson \
+    mimalloc zlib prometheus-cpp
   add_jose "$prefix"
   export PATH=$prefix/bin:$PATH BOOST_ROOT=$prefix PKG_CONFIG_PATH=$prefix/lib/pkgconfig:$prefix/share/pkgconfig
-  export LDFLAGS="-Wl,-rpath,$prefix/lib"
+  # mold 2.40 cannot read the linker scripts of g++ 16.
+  export LDFLAGS="-Wl,-rpath,$prefix/lib" CXX_LD=bfd
 }
 
 need_toolchain() {

@@ -70,9 +70,8 @@ private:
         if (!declared) return refuse_by_registry(seen, declared.error());
         const auto wanted =
             with_declaration(*declared, call_, user_, talk_.caller_namespace(), seen.workspace, seen.install->chosen);
-        if (!wanted)
-            return talk_.refuse(seen, wanted.error(),
-                                user_ ? std::vector<object_key>{{resource::workspace}} : std::vector<object_key>{});
+        if (!wanted && !user_) return talk_.refuse(seen, wanted.error());
+        if (!wanted) return talk_.refuse(seen, wanted.error(), {{resource::workspace}});
 
         const sandbox_claim* found = seen.claim ? seen.claim : claim_for_handle(seen.failed, call_.handle);
         if (auto refused = found ? meet(seen, *found, *wanted) : std::nullopt) return std::move(*refused);
