@@ -4,7 +4,7 @@
 : "${root:?}"
 readonly lint_build=$root/build-lint
 
-sources() { find include daemon scripts test -type f \( -false "$@" \) | sort; }
+sources() { find -- */ -path 'build*' -prune -o -type f \( -false "$@" \) -print | sort; }
 
 lint_format() {
   apt_install clang-format-19
@@ -33,6 +33,15 @@ write_unit() {
   printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "${@:2}" >"$lint_build/UnifiedSource-$1.cpp"
 }
 
+# As write_unit, for files that each have a main.
+write_programs_unit() {
+  local file number=0
+  for file in "${@:2}"; do
+    printf '#define main main_%d  // NOLINT(misc-use-internal-linkage)\n' $((++number))
+    printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n#undef main\n' "$file"
+  done >"$lint_build/UnifiedSource-$1.cpp"
+}
+
 # Most of clang-tidy's time goes into other people's headers, so it reads our files as a few large units.
 lint_tidy() {
   local files flags
@@ -41,12 +50,13 @@ lint_tidy() {
   rm -rf "$lint_build" && mkdir "$lint_build"
   mapfile -t files < <(find daemon -name '*.cpp' | sort) && write_unit daemon "${files[@]}"
   mapfile -t files < <(find test/daemon test/fuzz test/soak -name '*.cpp' | sort) && write_unit daemon-tests "${files[@]}"
-  mapfile -t files < <(find test -name '*.cpp' ! -path 'test/daemon/*' ! -path 'test/fuzz/*' ! -path 'test/soak/*' | sort) && write_unit library-tests "${files[@]}"
+  mapfile -t files < <(find test -name '*.cpp' | grep -Ev '^test/(daemon|fuzz|package|soak)/' | sort) && write_unit library-tests "${files[@]}"
+  mapfile -t files < <(find examples test/package -name '*.cpp' | sort) && write_programs_unit examples "${files[@]}"
   read -ra flags < <(pkg-config --cflags spdlog)
   # A tenth of the analyzer's usual budget for each function. With all of it, it would take most of the time of CI.
   flags+=(-Xclang -analyzer-config -Xclang max-nodes=22500)
   printf '%s\0' "$lint_build"/*.cpp | xargs -0 -P "$(nproc)" -I{} clang-tidy-19 --quiet {} -- -std=c++20 -I. -Iinclude \
-    -Idaemon -D_FILE_OFFSET_BITS=64 '-DSANDBOXCLAIM_VERSION=""' '-DSOURCE_ROOT=""' "${flags[@]}" 2>&1 |
+    -Idaemon -Idaemon/embed/include -D_FILE_OFFSET_BITS=64 '-DSANDBOXCLAIM_VERSION=""' '-DSOURCE_ROOT=""' "${flags[@]}" 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
 

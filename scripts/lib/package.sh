@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # ./dev dist, and the tests of the library as other projects use it.
 
+: "${root:?}"
 readonly glibc_library='/(libc|libm|libdl|librt|libpthread|libresolv)\.so'
 
 libraries_of() { ldd "$1" | awk '$2 == "=>" { print $3 }'; }
@@ -24,6 +25,71 @@ stage_glibc() {
   install -D "$loader" "$2$loader"
 }
 
-dist() { :; }
+# Takes a staged folder. Adds the terms of each shared library in it, and of those that are compiled in.
+stage_licences() {
+  local library package
+  mkdir "$1/licences"
+  cp -rL /usr/share/common-licenses "$1/licences/"
+  for package in $(for library in "$1"/lib/*.so*; do dpkg-query --search "*/${library##*/}"; done | cut -d: -f1) \
+    $(printf '%s\n' "${apt_toolchain[@]:?}" | grep -- '-dev$'); do
+    cp "/usr/share/doc/$package/copyright" "$1/licences/$package"
+  done
+}
 
-test_package() { :; }
+# Takes a finished build folder, and leaves one archive in its dist/.
+pack() {
+  local out=$1/dist name installed
+  name=$("$1/sandboxclaim" --version | tr ' ' -)-linux-$(uname -m)
+  rm -rf "$out"
+  quietly meson install -C "$1" --no-rebuild --destdir "$out/installed"
+  installed=$(find "$out/installed" -path '*/bin/sandboxclaim')
+  mv "${installed%/bin/sandboxclaim}" "$out/$name"
+  stage_program "$1/sandboxclaim" "$out/$name"
+  stage_licences "$out/$name"
+  cp -r "$root"/{README.md,CHANGELOG.md,LICENSE,docs,examples,manifests} "$out/$name"
+  tar -C "$out" --owner 0 --group 0 -czf "$out/$name.tar.gz" "$name"
+  rm -r "${out:?}"/{installed,"$name"}
+}
+
+dist() {
+  (($# == 0)) || misuse "dist takes no arguments"
+  [[ ${SANDBOXCLAIM_TOOLCHAIN:-} != conda ]] || fail "dist packs apt's libraries with their licences, and not conda-forge's"
+  apt_install "${apt_toolchain[@]}" patchelf
+  build
+  pack "$root/build"
+  ls "$root"/build/dist/*.tar.gz
+}
+
+# The tests' own build stands in for ./dev dist's, which would take minutes more.
+pack_for_test() {
+  build_for_test sandboxclaim
+  apt_install cmake make
+  pack "${test_build:?}"
+}
+
+test_package() {
+  pack_for_test
+  apt_install clang-19 git python3-pytest-xdist
+  "${pytest[@]:?}" --numprocesses "$(nproc)" test/package
+}
+
+# Takes a name. Builds and installs the daemon with warnings as errors, and runs an example built on that install.
+try_compiler() {
+  local folder=$root/build-$1
+  configure "$folder" -Dbuildtype=plain -Dwerror=true --prefix "$folder/prefix"
+  quietly ninja -C "$folder" -j "$(nproc)" install
+  quietly "$folder/prefix/bin/sandboxclaim" --version
+  quietly env PKG_CONFIG_PATH="$folder/prefix/lib/pkgconfig:${PKG_CONFIG_PATH:-}" make --always-make -C "$folder" \
+    -f "$root/examples/custom_port/Makefile" VPATH="$root/examples/custom_port" CXX="ccache ${compiler:-g++}" \
+    CXXFLAGS="-Wall -Wextra -Werror"
+  "$folder/custom_port" | grep "the sandbox is ready" || fail "the example does not work when built in $folder"
+}
+
+test_compilers() {
+  need_toolchain
+  apt_install clang-19 make
+  compiler=clang++-19 try_compiler clang
+  need_conda_toolchain
+  try_compiler conda
+  echo "2 passed"
+}

@@ -56,6 +56,7 @@ test_cluster() {
   build_for_test sandboxclaim
   need_real_pods
   need_client_tools
+  pack_for_test
   on_new_cluster node "${pytest[@]}" --maxfail=10 test/cluster
 }
 
