@@ -70,7 +70,7 @@ run_test() {
   local stages=("$@") stage
   (($#)) || stages=(library daemon offline package scripts cluster demo)
   for stage in "${stages[@]}"; do
-    [[ $stage =~ ^(library|daemon|offline|package|scripts|cluster|demo)$ ]] || misuse "unknown stage: $stage"
+    [[ $stage =~ ^(library|daemon|offline|package|scripts|cluster|demo|compilers)$ ]] || misuse "unknown stage: $stage"
   done
   # Here, so that no stage asks for a password again.
   can_be_root || true
