@@ -17,14 +17,6 @@ venv_install() {
   cp "$2" "$venv/installed"
 }
 
-need_go() {
-  # From 1.21, Go fetches the newer toolchain that a module asks for.
-  if ! [[ $(go env GOVERSION 2>/dev/null) =~ ^go1\.([0-9]+) ]] || ((BASH_REMATCH[1] < 21)); then
-    conda_install go 'go-nocgo>=1.26'
-    PATH=$SANDBOXCLAIM_CACHE/go/bin:$PATH
-  fi
-}
-
 need_client_tools() {
   apt_install git python3-pip
   venv_install tools "$root/clients/tools.txt"

@@ -99,14 +99,18 @@ need_control_plane() {
   apt_install_programs openssl:openssl python3:python3 unshare:util-linux
 }
 
-need_kube_router() {
-  local binary=$SANDBOXCLAIM_CACHE/bin/kube-router source
-  ! grep -qsxF "$kube_router" "$binary.installed" || return 0
+need_go() {
   # From 1.21, Go fetches the newer toolchain that a module asks for.
   if ! [[ $(go env GOVERSION 2>/dev/null) =~ ^go1\.([0-9]+) ]] || ((BASH_REMATCH[1] < 21)); then
     conda_install go 'go-nocgo>=1.26'
-    local PATH=$SANDBOXCLAIM_CACHE/go/bin:$PATH
+    PATH=$SANDBOXCLAIM_CACHE/go/bin:$PATH
   fi
+}
+
+need_kube_router() {
+  local binary=$SANDBOXCLAIM_CACHE/bin/kube-router source
+  ! grep -qsxF "$kube_router" "$binary.installed" || return 0
+  need_go
   echo "Building $kube_router, the NetworkPolicy enforcer (a few minutes, once)"
   # `go install` refuses this module for its replace directives.
   quietly go -C / mod download "$kube_router"
@@ -159,11 +163,13 @@ add_jose() {
 
 need_conda_toolchain() {
   local prefix=$SANDBOXCLAIM_CACHE/toolchain
-  conda_install toolchain gxx meson ninja pkg-config ccache mold libboost-devel openssl fmt yaml-cpp cli11 spdlog jansson mimalloc zlib \
-    prometheus-cpp
+  # Unbounded, the solver takes an old spdlog that brings a second fmt.
+  conda_install toolchain gxx meson ninja pkg-config ccache libboost-devel openssl fmt yaml-cpp cli11 'spdlog>=1.15' jansson \
+    mimalloc zlib prometheus-cpp
   add_jose "$prefix"
   export PATH=$prefix/bin:$PATH BOOST_ROOT=$prefix PKG_CONFIG_PATH=$prefix/lib/pkgconfig:$prefix/share/pkgconfig
-  export LDFLAGS="-Wl,-rpath,$prefix/lib"
+  # mold 2.40 cannot read the linker scripts of g++ 16.
+  export LDFLAGS="-Wl,-rpath,$prefix/lib" CXX_LD=bfd
 }
 
 need_toolchain() {

@@ -32,8 +32,8 @@ def test_the_readmes_offline_commands_run(binary):
     assert "kind: NetworkPolicy" in shell(readme_commands("Test policy offline"), binary)
 
 
-def test_the_dockerfile_makes_the_same_image(cluster):
-    config = json.loads(run("skopeo", "inspect", "--config", f"oci-archive:{ROOT}/build-test/image.tar"))["config"]
+def test_the_dockerfile_makes_the_same_image(binary):
+    config = json.loads(run("skopeo", "inspect", "--config", f"oci-archive:{binary.parent}/image.tar"))["config"]
     recipe = (ROOT / "manifests" / "image" / "Dockerfile").read_text()
     assert config["User"] == "65532:65532"
     for line in [f"USER {config['User']}", f"ENTRYPOINT {json.dumps(config['Entrypoint'])}", f"ENV {config['Env'][0]}"]:
@@ -62,8 +62,8 @@ def test_from_the_readme_to_a_team_that_denies_by_default(release, cluster, bina
                        release.command("doctor", "-n", TEAM, "--no-pods", status=1))
     shell(fix, binary)
     cluster.kubectl("delete", "job", "-n", TEAM, "my-agent")
-    again = readme_commands("Run it").splitlines()
-    assert "created" in shell("\n".join(line for line in again if not line.startswith("helm")), binary)
+    again = [line for line in readme_commands("Run it").splitlines() if "kubectl" in line]
+    assert "created" in shell("\n".join(again), binary)
 
     release.helm("uninstall", "sandboxclaim")
     assert finds_no(cluster, "sandboxclaims,deployments,services", "-n", TEAM)
