@@ -150,6 +150,14 @@ need_static_busybox() {
   find "$folder/files" -type f -path '*/bin/busybox' -exec mv {} "$folder/busybox" \;
 }
 
+# Unpacked, because Debian's prometheus starts a system service.
+need_cluster_services() {
+  local folder=$SANDBOXCLAIM_CACHE/prometheus
+  conda_install coredns coredns=1.8.4
+  [[ -x $folder/files/usr/bin/promtool ]] || apt_unpack "$folder" prometheus
+  PATH=$PATH:$SANDBOXCLAIM_CACHE/coredns/bin:$folder/files/usr/bin
+}
+
 # conda-forge has no libjose, so Debian's joins the toolchain.
 add_jose() {
   local prefix=$1 files=$1/jose/files/usr

@@ -66,10 +66,10 @@ test_deployed() {
   build_for_test sandboxclaim
   need_real_pods
   apt_install skopeo
-  conda_install services coredns=1.8.4 prometheus=2.34.0
+  need_cluster_services
   # With its usual quarantine, the sanitizer would not fit the chart's memory limit.
   pack_image "$test_build" --config.env ASAN_OPTIONS=quarantine_size_mb=4 --config.env UBSAN_OPTIONS=halt_on_error=1
-  PATH=$PATH:$SANDBOXCLAIM_CACHE/services/bin on_new_cluster node "${pytest[@]}" --maxfail=3 test/cluster/deployed
+  on_new_cluster node "${pytest[@]}" --maxfail=3 test/cluster/deployed
 }
 
 test_demo() {

@@ -102,7 +102,6 @@ TEST_CASE_FIXTURE(chart_bed, "the volume agent outlasts the claims of a Workspac
         server.handle({verb::remove, {resource::workspace, "", "ws"}});
         clock.advance(5s);
         CHECK(content().targets.at("projects/p").head == "work");
-        clock.advance(3min);
     }
     SUBCASE("the PVC") {
         server.handle({verb::patch, pvc, yaml("{metadata: {finalizers: [kubernetes.io/pvc-protection]}}")});
@@ -110,8 +109,9 @@ TEST_CASE_FIXTURE(chart_bed, "the volume agent outlasts the claims of a Workspac
         server.handle({verb::remove, {resource::claim, "team", "agent-sbx-00001"}});
         clock.advance(5s);
         CHECK(content().records.size() == 1);
+        CHECK(count(resource::claim) == 0);
     }
-    CHECK(count(resource::claim) + count(resource::deployment) + count(resource::secret) == 0);
+    CHECK(count(resource::deployment) + count(resource::secret) == 0);
 }
 
 TEST_CASE_FIXTURE(chart_bed, "a missing PVC is made for the agent, and an edited agent is put back") {

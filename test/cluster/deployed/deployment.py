@@ -115,15 +115,19 @@ class Team(Tenant):
         tls = NamedAddress(ssl.PROTOCOL_TLS_CLIENT)
         tls.verify_flags |= ssl.VERIFY_X509_STRICT
         tls.load_verify_locations(cadata=published["data"]["ca.crt"])
-        self.agent.http = Http(f"https://{self.release.address()}:8443", self.agent.token, tls)
-        eventually("the Service to be routed", self._is_routed)
-        return self
+        url = f"https://{self.release.address()}:8443"
 
-    def _is_routed(self):
-        try:
-            return self.agent.touch("nothing").status == 404
-        except ConnectionError:
-            return False
+        def is_routed():
+            try:
+                return Http(url, "", tls, timeout=2).request("GET", "/").status == 404
+            except ssl.SSLCertVerificationError:
+                raise
+            except OSError:
+                return False
+
+        eventually("the Service to be routed", is_routed)
+        self.agent.http = Http(url, self.agent.token, tls, timeout=45)
+        return self
 
     def work(self, script, session="one"):
         got = self.agent.acquire(session)
