@@ -38,7 +38,7 @@ struct team : sandboxclaim::testing::test_bed {
 
 /// Zero while the call waits.
 int status_of(const std::shared_ptr<sandboxclaim::testing::open_call>& call) {
-    return call->reply ? call->reply->status : 0;
+    return call->reply.value_or(sandboxclaim::api_reply{}).status;
 }
 
 TEST_CASE_FIXTURE(team, "only the agent's own account gets a sandbox") {

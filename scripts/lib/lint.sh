@@ -33,13 +33,13 @@ write_unit() {
   printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "${@:2}" >"$lint_build/UnifiedSource-$1.cpp"
 }
 
-# As write_unit, for files that each have a main.
-write_programs_unit() {
+# Takes a unit's name, and files that each have a main.
+add_programs() {
   local file number=0
   for file in "${@:2}"; do
     printf '#define main main_%d  // NOLINT(misc-use-internal-linkage)\n' $((++number))
     printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n#undef main\n' "$file"
-  done >"$lint_build/UnifiedSource-$1.cpp"
+  done >>"$lint_build/UnifiedSource-$1.cpp"
 }
 
 # Most of clang-tidy's time goes into other people's headers, so it reads our files as a few large units.
@@ -51,7 +51,7 @@ lint_tidy() {
   mapfile -t files < <(find daemon -name '*.cpp' | sort) && write_unit daemon "${files[@]}"
   mapfile -t files < <(find test/daemon test/fuzz test/soak -name '*.cpp' | sort) && write_unit daemon-tests "${files[@]}"
   mapfile -t files < <(find test -name '*.cpp' | grep -Ev '^test/(daemon|fuzz|package|soak)/' | sort) && write_unit library-tests "${files[@]}"
-  mapfile -t files < <(find examples test/package -name '*.cpp' | sort) && write_programs_unit examples "${files[@]}"
+  mapfile -t files < <(find examples test/package -name '*.cpp' | sort) && add_programs library-tests "${files[@]}"
   read -ra flags < <(pkg-config --cflags spdlog)
   # A tenth of the analyzer's usual budget for each function. With all of it, it would take most of the time of CI.
   flags+=(-Xclang -analyzer-config -Xclang max-nodes=22500)
