@@ -1,4 +1,4 @@
-foreach folder : ['auth', 'cli', 'embed', 'http', 'kube', 'net', 'offline', 'os', 'volume', 'web']
+foreach folder : ['auth', 'cli', 'doctor', 'embed', 'http', 'kube', 'net', 'offline', 'os', 'volume', 'web']
   subdir(folder)
 endforeach
 
@@ -44,7 +44,7 @@ daemon_dependencies = [
 
 daemon_library = static_library(
   'daemon',
-  [auth_sources, cli_sources, offline_sources, volume_sources, web_sources],
+  [auth_sources, cli_sources, doctor_sources, offline_sources, volume_sources, web_sources],
   cpp_args: daemon_args,
   dependencies: daemon_dependencies,
 )

@@ -6,6 +6,8 @@
 source "$root/scripts/lib/tally.sh"
 # shellcheck source=scripts/lib/clients.sh
 source "$root/scripts/lib/clients.sh"
+# shellcheck source=scripts/lib/image.sh
+source "$root/scripts/lib/image.sh"
 # shellcheck source=scripts/lib/package.sh
 source "$root/scripts/lib/package.sh"
 
@@ -57,7 +59,17 @@ test_cluster() {
   need_real_pods
   need_client_tools
   pack_for_test
-  on_new_cluster node "${pytest[@]}" --maxfail=10 test/cluster
+  on_new_cluster node "${pytest[@]}" --maxfail=10 --ignore test/cluster/deployed test/cluster
+}
+
+test_deployed() {
+  build_for_test sandboxclaim
+  need_real_pods
+  apt_install skopeo
+  conda_install services coredns=1.8.4 prometheus=2.34.0
+  # With its usual quarantine, the sanitizer would not fit the chart's memory limit.
+  pack_image "$test_build" --config.env ASAN_OPTIONS=quarantine_size_mb=4 --config.env UBSAN_OPTIONS=halt_on_error=1
+  PATH=$PATH:$SANDBOXCLAIM_CACHE/services/bin on_new_cluster node "${pytest[@]}" --maxfail=3 test/cluster/deployed
 }
 
 test_demo() {
@@ -68,9 +80,9 @@ test_demo() {
 
 run_test() {
   local stages=("$@") stage
-  (($#)) || stages=(library daemon offline package scripts cluster demo)
+  (($#)) || stages=(library daemon offline package scripts cluster deployed demo)
   for stage in "${stages[@]}"; do
-    [[ $stage =~ ^(library|daemon|offline|package|scripts|cluster|demo|compilers)$ ]] || misuse "unknown stage: $stage"
+    [[ $stage =~ ^(library|daemon|offline|package|scripts|cluster|deployed|demo|compilers)$ ]] || misuse "unknown stage: $stage"
   done
   # Here, so that no stage asks for a password again.
   can_be_root || true
