@@ -1,13 +1,10 @@
 #include "cli/commands.hpp"
 #include "cli/durations.hpp"
 #include "cli/json_log.hpp"
+#include "cli/policy_flags.hpp"
 #include "cli/serve.hpp"
 #include "net/stream.hpp"
 #include "os/config_error.hpp"
-
-#include <sandboxclaim/policy/mount_roles.hpp>
-
-#include <boost/json/parse.hpp>
 
 namespace sandboxclaim::cli {
 namespace {
@@ -34,32 +31,10 @@ net::endpoint endpoint_of(const std::string& flag, const std::string& text) {
     throw config_error(flag + ": \"" + text + "\" is not HOST:PORT, such as 127.0.0.1:8083 or [::1]:8083");
 }
 
-std::string namespace_problem(const std::string& name) {
-    return is_dns_label(name) ? "" : "\"" + name + "\" is not the name of a namespace";
-}
-
 /// A namespace given twice would be watched twice.
 void remove_repeats(std::vector<std::string>& names) {
     std::ranges::sort(names);
     names.erase(std::ranges::unique(names).begin(), names.end());
-}
-
-struct role_list {
-    std::vector<mount_role> roles{};
-};
-BOOST_DESCRIBE_STRUCT(role_list, (), (roles))
-
-std::vector<mount_role> mount_roles_of(const std::string& text) {
-    const auto invalid = [](const std::string& problem) { return config_error("--sandbox-mount-roles: " + problem); };
-    boost::system::error_code error;
-    const json::value parsed = json::parse(text, error);
-    if (error) throw invalid("not a JSON list: " + error.message());
-    role_list list;
-    decoder reader(decoder::unknown_fields::refuse);
-    reader.read_fields({{"roles", parsed}}, list);
-    if (!reader.fault().empty()) throw invalid(reader.fault());
-    if (const verdict refused = check_roles(list.roles)) throw invalid(refused->message);
-    return list.roles;
 }
 
 serve_options checked(const serve_flags& flags) {

@@ -12,6 +12,8 @@
 #include <sandboxclaim/model/workload.hpp>
 #include <sandboxclaim/model/workspace.hpp>
 
+#include <boost/json/parse.hpp>
+
 #include <memory>
 
 namespace sandboxclaim {
