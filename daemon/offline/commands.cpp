@@ -2,6 +2,8 @@
 
 namespace sandboxclaim::offline {
 
-void add_commands(CLI::App& /*program*/, const cli::console& /*streams*/) {}
+void add_commands(CLI::App& program, const cli::console& streams) {
+    for (const auto add : {add_check, add_render, add_simulate}) add(program, streams);
+}
 
 }  // namespace sandboxclaim::offline

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <sandboxclaim/policy/claim_checks.hpp>
+#include <sandboxclaim/policy/egress.hpp>
+#include <sandboxclaim/testing/offline/trial.hpp>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+namespace sandboxclaim::offline {
+
+/// What a sandbox's pod has to do with the world, one phrase for each opening.
+struct reach {
+    std::vector<std::string> reached_by{};
+    std::vector<std::string> reaches{};
+    std::vector<std::string> files{};
+};
+BOOST_DESCRIBE_STRUCT(reach, (), (reached_by, reaches, files))
+
+namespace in_words {
+
+inline std::string requirement(const label_requirement& one) {
+    if (one.operator_ == "Exists") return "the label " + one.key;
+    if (one.operator_ == "DoesNotExist") return "no label " + one.key;
+    return fmt::format("{} {} ({})", one.key, one.operator_ == "In" ? "in" : "not in", fmt::join(one.values, ", "));
+}
+
+/// Empty, or a phrase that starts with " with ".
+inline std::string selector(const label_selector& wanted) {
+    std::vector<std::string> parts;
+    for (const auto& [key, value] : wanted.match_labels) parts.push_back(fmt::format("{}={}", key, value));
+    for (const label_requirement& one : wanted.match_expressions) parts.push_back(requirement(one));
+    return parts.empty() ? "" : fmt::format(" with {}", fmt::join(parts, " and "));
+}
+
+inline std::string namespaces(const label_selector& wanted) {
+    const std::string_view name = value_at(wanted.match_labels, "kubernetes.io/metadata.name");
+    if (!name.empty() && wanted.match_labels.size() == 1 && wanted.match_expressions.empty())
+        return fmt::format("namespace {}", name);
+    return "any namespace" + selector(wanted);
+}
+
+inline std::string peer(const k8s::policy_peer& one, const std::string& namespace_) {
+    if (one.ip_block) {
+        const json::value* except = one.ip_block->is_object() ? part_of(*one.ip_block, "except").first : nullptr;
+        return fmt::format("the addresses {}{}", text_in(*one.ip_block, "cidr"),
+                           except ? " except " + json::serialize(*except) : "");
+    }
+    label_selector pods = one.pod_selector.value_or(label_selector());
+    const bool no_sandboxes =
+        std::erase(pods.match_expressions, label_requirement{label::sandbox_id, "DoesNotExist"}) > 0;
+    return fmt::format("{}{}{} in {}", pods.selects_everything() ? "all pods" : "pods", selector(pods),
+                       no_sandboxes ? ", other than sandboxes," : "",
+                       one.namespace_selector ? namespaces(*one.namespace_selector) : "namespace " + namespace_);
+}
+
+inline std::string ports(const std::vector<k8s::policy_port>& allowed) {
+    std::vector<std::string> parts;
+    for (const k8s::policy_port& one : allowed) {
+        const auto text = [](const auto& port) { return fmt::format("{}", port); };
+        parts.push_back(fmt::format("{} {}{}", one.protocol, one.port ? std::visit(text, *one.port) : "(any port)",
+                                    one.end_port ? fmt::format("-{}", *one.end_port) : ""));
+    }
+    return parts.empty() ? "any port" : fmt::format("{}", fmt::join(parts, ", "));
+}
+
+inline void add_rules(std::vector<std::string>& into, const std::vector<k8s::policy_rule>& rules,
+                      const std::string& namespace_, const std::string& credit) {
+    for (const k8s::policy_rule& rule : rules) {
+        const std::vector<k8s::policy_peer>& peers = rule.from.empty() ? rule.to : rule.from;
+        const std::string_view what =
+            rule == detail::cluster_dns_rule() ? "the cluster's DNS, which can carry data out: " : "";
+        if (peers.empty()) into.push_back(fmt::format("any address, on {}{}", ports(rule.ports), credit));
+        for (const k8s::policy_peer& one : peers)
+            into.push_back(fmt::format("{}{}, on {}{}", what, peer(one, namespace_), ports(rule.ports), credit));
+    }
+}
+
+inline void add_policy(reach& into, const k8s::network_policy& policy, const std::string& credit) {
+    const auto governs = [&](std::string_view type) {
+        return policy.spec.policy_types.empty() || std::ranges::count(policy.spec.policy_types, type) > 0;
+    };
+    if (governs("Ingress")) add_rules(into.reached_by, policy.spec.ingress, policy.metadata.namespace_, credit);
+    if (governs("Egress")) add_rules(into.reaches, policy.spec.egress, policy.metadata.namespace_, credit);
+}
+
+/// The mounts of a pod's containers.
+inline std::vector<std::string> mounts(const json::object& pod) {
+    std::vector<std::string> found;
+    const json::value volumes = testing::value_in(pod, "/volumes");
+    const json::value mounted = testing::value_in(pod, "/containers/0/volumeMounts");
+    for (const json::value& mount : mounted.is_array() ? mounted.get_array() : json::array()) {
+        const json::value& volume = *std::ranges::find(volumes.as_array(), text_in(mount, "name"),
+                                                       [](const json::value& one) { return text_in(one, "name"); });
+        const json::value* claim = volume.as_object().if_contains("persistentVolumeClaim");
+        const bool read_only = testing::value_in(mount.as_object(), "/readOnly") == true;
+        found.push_back(fmt::format("{}, {}: {}", text_in(mount, "mountPath"), read_only ? "read-only" : "writable",
+                                    claim ? fmt::format("{} on PersistentVolumeClaim {}", text_in(mount, "subPath"),
+                                                        text_in(*claim, "claimName"))
+                                          : "its own, and lost with the pod"));
+    }
+    return found;
+}
+
+}  // namespace in_words
+
+/// Reads the objects that were `made` for the claim, and the given policies that add to them.
+inline reach reach_of(const inventory& given, const sandbox_claim& claim, const std::vector<json::object>& made) {
+    const std::string& namespace_ = claim.metadata.namespace_;
+    reach found;
+    string_map labels;
+    for (const json::object& object : made) {
+        const resource type = testing::key_of(object).type;
+        if (type == resource::network_policy) in_words::add_policy(found, decode<k8s::network_policy>(object), "");
+        if (type != resource::deployment && type != resource::pod) continue;
+        const json::object& pod = type == resource::pod ? object : object.at("spec").at("template").as_object();
+        labels = testing::metadata_of(pod).labels;
+        found.files = in_words::mounts(pod.at("spec").as_object());
+    }
+    for (const given_ptr& policy : given.policies_on(namespace_, labels))
+        in_words::add_policy(found, policy->as<k8s::network_policy>(), ", through " + to_string(policy->key));
+    for (const std::string& name : given.find(claim.class_key())->as<sandbox_class>().spec.egress.tolerated_policies) {
+        const object_key key{resource::network_policy, namespace_, name};
+        if (given.find(key)) continue;
+        for (auto* side : {&found.reached_by, &found.reaches})
+            side->push_back(
+                fmt::format("whatever {} allows, which is tolerated and not among the files", to_string(key)));
+    }
+    if (!claim.spec.target_path.empty())
+        found.files.push_back("its workspace is promoted to " + claim.spec.target_path);
+    return found;
+}
+
+}  // namespace sandboxclaim::offline
