@@ -21,7 +21,10 @@ library_tests = executable(
     'scenarios/player.cpp',
     'simulation/simulation_test.cpp',
     'support/yaml.cpp',
+    '../daemon/offline/yaml.cpp',
+    '../daemon/offline/yaml_scalar.cpp',
   ),
+  include_directories: '../daemon',
   cpp_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
   dependencies: [
     sandboxclaim_dep,

@@ -73,7 +73,7 @@ TEST_CASE("refusals cannot be used to flood the API server with reads") {
 }
 
 json::object stored_as(const std::string& uid, int version) {
-    return yaml(fmt::format("{{metadata: {{name: a, namespace: n, uid: {}, resourceVersion: '{}'}}}}", uid, version));
+    return yaml(fmt::format("{{metadata: {{name: a, namespace: 'n', uid: {}, resourceVersion: '{}'}}}}", uid, version));
 }
 
 object_ptr version_of(const std::string& uid, int version) {

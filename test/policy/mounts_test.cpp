@@ -188,7 +188,7 @@ TEST_CASE("any weakening of the policy or its binding takes it out of force") {
     for (const char* changes :
          {"{metadata: {generation: 2}}", "{spec: {validationActions: [Warn]}}",
           "{spec: {validationActions: [Deny, Audit]}}",
-          "{spec: {matchResources: {namespaceSelector: {matchLabels: {a: b}}}}}", "{spec: {paramRef: {name: n}}}"}) {
+          "{spec: {matchResources: {namespaceSelector: {matchLabels: {a: b}}}}}", "{spec: {paramRef: {name: 'n'}}}"}) {
         CHECK_MESSAGE(!in_force("{}", changes), changes);
     }
 }

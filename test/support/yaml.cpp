@@ -1,41 +1,25 @@
 #include "yaml.hpp"
 
-#include <boost/json/parse.hpp>
-#include <yaml-cpp/yaml.h>
+#include "offline/yaml.hpp"
+
+#include <fstream>
+#include <sstream>
 
 namespace sandboxclaim::test {
-namespace {
 
-namespace json = boost::json;
-
-json::value to_json(const YAML::Node& node) {
-    if (node.IsMap()) {
-        json::object object;
-        for (const auto& entry : node) object[entry.first.Scalar()] = to_json(entry.second);
-        return object;
-    }
-    if (node.IsSequence()) {
-        json::array array;
-        for (const auto& item : node) array.push_back(to_json(item));
-        return array;
-    }
-    if (node.IsNull()) return nullptr;
-    boost::system::error_code not_json;
-    const json::value literal = json::parse(node.Scalar(), not_json);
-    const bool unquoted = node.Tag() == "?";
-    return unquoted && !not_json ? literal : json::string(node.Scalar());
+boost::json::object yaml(const std::string& text) {
+    return offline::read_yaml(text, "a test").at(0).content.as_object();
 }
 
-}  // namespace
-
-json::object yaml(const std::string& text) {
-    return to_json(YAML::Load(text)).as_object();
-}
-
-std::vector<json::object> yaml_file(const std::string& path) {
-    std::vector<json::object> documents;
-    for (const YAML::Node& node : YAML::LoadAllFromFile(SOURCE_ROOT "/" + path)) {
-        if (node.IsMap()) documents.push_back(to_json(node).as_object());
+std::vector<boost::json::object> yaml_file(const std::string& path) {
+    std::ifstream file;
+    file.exceptions(std::ios::failbit);
+    file.open(SOURCE_ROOT "/" + path);
+    std::ostringstream text;
+    text << file.rdbuf();
+    std::vector<boost::json::object> documents;
+    for (const offline::document& one : offline::read_yaml(text.str(), path)) {
+        if (one.content.is_object()) documents.push_back(one.content.get_object());
     }
     return documents;
 }
