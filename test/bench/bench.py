@@ -22,6 +22,7 @@ import cold  # noqa: E402
 import crowd  # noqa: E402
 import handover  # noqa: E402
 import limits  # noqa: E402
+import offline  # noqa: E402
 import peer  # noqa: E402
 import pods  # noqa: E402
 import ratios  # noqa: E402
@@ -33,7 +34,7 @@ from rig import Figures, Rig, Round, Scenario  # noqa: E402
 
 SCENARIOS = {"steady": warm.STEADY, "burst": warm.BURST, "cold": cold.SCENARIO, "sync": sync.SCENARIO,
              "handover": handover.SCENARIO, "limits": limits.SCENARIO, "wide": wide.SCENARIO,
-             "crowd": crowd.SCENARIO, "pods": pods.SCENARIO}
+             "crowd": crowd.SCENARIO, "offline": offline.SCENARIO, "pods": pods.SCENARIO}
 
 
 def positive(text: str) -> int:
@@ -85,6 +86,8 @@ def measure(arguments: argparse.Namespace, scenario: str, side: str, folder: Pat
 
 def measure_round(arguments: argparse.Namespace, name: str) -> Round:
     with tempfile.TemporaryDirectory(prefix="sandboxclaim-bench-") as folder:
+        if alone := SCENARIOS[name].without_cluster:
+            return {name: alone(arguments.binary, Path(folder))}
         sides = {side: measure(arguments, name, side, Path(folder)) for side in sides_of(arguments, name)}
     SCENARIOS[name].compare(sides)
     return sides

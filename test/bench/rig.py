@@ -95,6 +95,8 @@ class Scenario:
     goals: list[Goal] = field(default_factory=list)
     # Takes root, so it runs only when named.
     real_pods: bool = False
+    # In place of `sides`: takes the binary and a folder.
+    without_cluster: Callable[[Path, Path], Figures] | None = None
 
 
 def resource(kind: str, name: str, spec: Json, namespace: str = NAMESPACE) -> Json:
