@@ -3,6 +3,8 @@
 #include "http/reader.hpp"
 #include "kube/event_stream.hpp"
 #include "kube/kubeconfig.hpp"
+#include "offline/crds.hpp"
+#include "offline/yaml.hpp"
 #include "os/config_error.hpp"
 #include "os/file.hpp"
 #include "volume/parcel.hpp"
@@ -12,6 +14,8 @@
 #include <sandboxclaim/policy/bearer.hpp>
 #include <sandboxclaim/policy/mount_roles.hpp>
 #include <sandboxclaim/policy/promotion.hpp>
+#include <sandboxclaim/testing/offline/review.hpp>
+#include <sandboxclaim/testing/offline/scenario_reader.hpp>
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -141,6 +145,23 @@ void parcels(std::string_view input) {
     }
 }
 
+/// Any text is refused with a cause, or is checked as manifests and scenarios.
+void manifests(std::string_view input) {
+    try {
+        offline::inventory given(offline::schema_of_kind, "default");
+        for (offline::document& one : offline::read_yaml(std::string(input), "input")) {
+            if (offline::is_scenario(one)) {
+                offline::scenario_reader(given).read(std::move(one));
+            } else {
+                given.add(std::move(one));
+            }
+        }
+        for (const offline::finding& found : offline::check(given, {})) require(found.line > 0 && !found.cause.empty());
+    } catch (const offline::yaml_error& error) {
+        require(!std::string_view(error.what()).empty());
+    }
+}
+
 }  // namespace
 }  // namespace sandboxclaim::fuzz
 
@@ -149,8 +170,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     using namespace sandboxclaim::fuzz;
     static const auto target = [] {
         const std::map<std::string_view, void (*)(std::string_view)> targets{
-            {"durations", durations}, {"quantities", quantities},   {"paths", paths},       {"handles", handles},
-            {"watches", watches},     {"kubeconfigs", kubeconfigs}, {"requests", requests}, {"parcels", parcels}};
+            {"durations", durations}, {"quantities", quantities}, {"paths", paths},
+            {"handles", handles},     {"watches", watches},       {"kubeconfigs", kubeconfigs},
+            {"requests", requests},   {"parcels", parcels},       {"manifests", manifests}};
         const char* const name = std::getenv("FUZZ_TARGET");  // NOLINT(concurrency-mt-unsafe): there is one thread.
         return targets.at(name ? name : "");
     }();
