@@ -39,6 +39,8 @@ void emit(YAML::Emitter& out, const json::value& value) {
 
 std::string write_yaml(const json::value& value) {
     YAML::Emitter out;
+    // It would otherwise write DEL as it is, which kubectl refuses.
+    out.SetOutputCharset(YAML::EscapeNonAscii);
     emit(out, value);
     return fmt::format("{}\n", out.c_str());
 }

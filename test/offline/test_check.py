@@ -29,6 +29,8 @@ FAULTS = {
         [sandbox_class(resources={"limits": {"cpu": 0.5, "memory": 1}})], "spec.resources.limits.cpu",
         "found 0.5; put it in quotes", "apiServer"),
     "a duration in days": ([runtime(idleTimeout="1d")], "spec.sandbox.idleTimeout", "is not a duration", "apiServer"),
+    "a duration without a unit": ([runtime(idleTimeout=15)], "spec.sandbox.idleTimeout", "such as 90s", "apiServer"),
+    "a List without items": ([{"kind": "List", "item": []}], "items", "must be a list", "apiServer"),
     "a name in capitals": ([sandbox_class("Std")], "metadata.name", "lower-case", "apiServer"),
     "a rule of the CRD": ([claim(targetPath="../up")], "spec.targetPath", "relative path", "apiServer"),
     "one object twice": ([runtime(), runtime()], "metadata.name", "also given at in.yaml:4", "spelling"),

@@ -14,6 +14,7 @@ SPEC = "spec:\n  image: a\n  trusted: true\n  ports: [{name: a, port: 1}]\n"
 
 FORMS = {
     "CRLF and a BOM": "\ufeff" + TEXT.replace("\n", "\r\n"),
+    "CR": TEXT.replace("\n", "\r"),
     "UTF-16": TEXT.replace("\n", "\r\n").encode("utf-16"),
     "empty documents": "---\n---\n# nothing\n---\n" + TEXT + "...\n---\n",
     "a List": yaml.safe_dump({"apiVersion": "v1", "kind": "List", "items": OBJECTS}),

@@ -41,7 +41,7 @@ def test_a_mount_is_rendered_as_if_the_daemon_had_granted_it(here):
 def test_kubectl_reads_the_yaml_as_the_same_objects(here):
     awkward = ["yes", "n", "010", "1e3", "~", "", "a: b", "a:", "#", "two\nlines\n", " \t", "2030-01-01", "<<",
                "é😀\x7f\x85\xa0à"]
-    objects = [sandbox_class(args=awkward, nodeSelector={"on": "off"})]
+    objects = json.dumps(sandbox_class(args=awkward, nodeSelector={"on": "off"}))
     text = here.run("render", here.write(objects), status=0).stdout
     read = run("kubectl", "patch", "--local", "--type", "merge", "-p", "{}", "-o", "jsonpath={@}{'\\n'}", "-f", "-",
                stdin=text)

@@ -30,7 +30,8 @@ struct given_object {
     }
 
     finding at(field_fault fault) const {
-        return place(*source, printable(abridge(to_string(key), 2 * max_name_length)), std::move(fault));
+        const std::string named = to_string(key.name.empty() ? object_key{key.type} : key);
+        return place(*source, printable(abridge(named, 2 * max_name_length)), std::move(fault));
     }
 };
 
@@ -109,13 +110,13 @@ public:
     }
 
 private:
-    /// Whether it is a `List`, or a list of one kind.
+    /// Whether it is a list. As in kubectl, its `items` make it one, whatever its kind.
     bool add_items(document& list) {
-        if (!text_in(list.content, "kind").ends_with("List")) return false;
+        if (!list.content.is_object()) return false;
         const auto [items, position] = part_of(list.content, "items");
-        if (!items || items->is_null()) return text_in(list.content, "kind") == "List";
-        if (!items->is_array()) {
-            findings_.push_back(place(list, {}, {{"items"}, "expected a list, found " + quoted_value(*items)}));
+        if (!items || !items->is_array()) {
+            if (text_in(list.content, "kind") != "List") return false;
+            if (!items || !items->is_null()) findings_.push_back(place(list, {}, {{"items"}, "must be a list"}));
             return true;
         }
         json::array& contents = list.content.get_object().at("items").get_array();

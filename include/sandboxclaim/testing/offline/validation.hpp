@@ -112,7 +112,11 @@ private:
         const bool quotable =
             (wanted.int_or_string || wanted.type == "string") && (found.is_number() || found.is_bool());
         const std::string shown = found.is_double() ? fmt::to_string(found.get_double()) : quoted_value(found);
-        fail(fmt::format("expected {}, found {}{}", missed, shown, quotable ? "; put it in quotes" : ""));
+        if (quotable && wanted.pattern && !cel::has_match(shown, *wanted.pattern)) {
+            fail(fmt::format("{} {}", shown, pattern_in_words(*wanted.pattern)));
+        } else {
+            fail(fmt::format("expected {}, found {}{}", missed, shown, quotable ? "; put it in quotes" : ""));
+        }
         return false;
     }
 
