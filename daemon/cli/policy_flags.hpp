@@ -9,26 +9,28 @@
 /// Values that `serve` and the offline commands read alike.
 namespace sandboxclaim::cli {
 
-inline std::string namespace_problem(const std::string& name) {
-    return is_dns_label(name) ? "" : "\"" + name + "\" is not the name of a namespace";
-}
-
 struct role_list {
     std::vector<mount_role> roles{};
 };
 BOOST_DESCRIBE_STRUCT(role_list, (), (roles))
 
-inline std::vector<mount_role> mount_roles_of(const std::string& text) {
-    const auto invalid = [](const std::string& problem) { return config_error("--sandbox-mount-roles: " + problem); };
+/// Reads `text` as the field `name` of a `T`.
+template <class T>
+T read_json_flag(const std::string& flag, const std::string& text, std::string_view name, std::string_view kind) {
     boost::system::error_code error;
     const json::value parsed = json::parse(text, error);
-    if (error) throw invalid("not a JSON list: " + error.message());
-    role_list list;
+    if (error) throw config_error(fmt::format("{}: not a JSON {}: {}", flag, kind, error.message()));
+    T holder;
     decoder reader(decoder::unknown_fields::refuse);
-    reader.read_fields({{"roles", parsed}}, list);
-    if (!reader.fault().empty()) throw invalid(reader.fault());
-    if (const verdict refused = check_roles(list.roles)) throw invalid(refused->message);
-    return list.roles;
+    reader.read_fields({{name, parsed}}, holder);
+    if (!reader.fault().empty()) throw config_error(flag + ": " + reader.fault());
+    return holder;
+}
+
+inline std::vector<mount_role> mount_roles_of(const std::string& text) {
+    auto roles = read_json_flag<role_list>("--sandbox-mount-roles", text, "roles", "list").roles;
+    if (const verdict refused = check_roles(roles)) throw config_error("--sandbox-mount-roles: " + refused->message);
+    return roles;
 }
 
 }  // namespace sandboxclaim::cli

@@ -1,5 +1,6 @@
 #include "offline/input.hpp"
 
+#include "cli/flags.hpp"
 #include "cli/policy_flags.hpp"
 #include "offline/crds.hpp"
 #include "offline/yaml.hpp"

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <sandboxclaim/model/claim.hpp>
 #include <sandboxclaim/model/mount_role.hpp>
+#include <sandboxclaim/model/sandbox_class.hpp>
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +20,10 @@ struct election_settings {
     /// Where the Lease is kept by an engine that does not run as a ServiceAccount.
     std::string fallback_namespace = "default";
 };
+
+/// An embedder's own rule: why the claim may have no pod of this class, or nothing. It is asked many times, and for
+/// spares too, so it must be pure and quick. It must not throw.
+using admission_rule = std::function<std::optional<std::string>(const sandbox_claim&, const sandbox_class&)>;
 
 /// What the operator of an install decides.
 struct settings {
@@ -46,6 +53,12 @@ struct settings {
     std::size_t max_calls = 8000;
     /// How many claims and objects of theirs the store holds ready for use. It packs the rest.
     std::size_t unpacked_objects = 256;
+    /// The pod that does each namespace's file work, where the volume port reaches such pods and no export. It needs
+    /// the authority port.
+    std::optional<class_spec> volume_agent{};
+    /// While a Lease of this name is in the daemon's own namespace, it admits nothing and ends every claim.
+    std::string drain_lease{};
+    admission_rule admission_check{};
 
     bool watches(const std::string& namespace_) const {
         return watch_namespaces.empty() || std::ranges::count(watch_namespaces, namespace_) > 0;
@@ -57,6 +70,10 @@ inline std::string lease_name_for(const settings& chosen) {
     std::string usual = election_settings().lease_name;
     if (chosen.watch_namespaces.empty()) return usual;
     return fmt::format("{}-{}", usual, fingerprint(fmt::format("{}", fmt::join(chosen.watch_namespaces, ","))));
+}
+
+inline std::string drain_lease_for(std::string_view lease_name) {
+    return fmt::format("{}-drain", lease_name);
 }
 
 /// The settings, and what else is true of one running engine.
@@ -73,6 +90,7 @@ struct installation {
     instant outage_ended_at{};
     /// When a claim was last seen to be created, or first bound.
     instant last_hand_over{};
+    bool draining{};
 
     /// Another replica may have written what our watches have yet to show.
     bool replicated() const { return chosen.election.has_value(); }
