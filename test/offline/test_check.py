@@ -9,6 +9,7 @@ from manifests import (TEAM, WORKSPACE, claim, fields_of, network_policy, ours, 
                        service, workspace)
 
 MIRROR = {"allowedServices": [{"name": "mirror", "ports": [80]}]}
+HANDLER = {"name": "h", "type": "mcp", "sandbox": {"name": "code", "port": "http"}}
 ROLE = {"name": "project", "path": "work/{id}"}
 
 # name: (objects, field, part of the cause, who objects)
@@ -53,6 +54,9 @@ FAULTS = {
         [sandbox_class(), registry(targetPath="p")], "spec.sandboxes[0].class.name", "filesystem.workspace", "daemon"),
     "a target with several instances": (
         [registry(targetPath="p", maxInstances=2)], "spec.sandboxes[0].targetPath", "taken as 1", "daemon"),
+    "a handler's port that the class lacks": (
+        [sandbox_class(), {**registry(), "spec": {**registry()["spec"], "handlers": [HANDLER]}}],
+        "spec.handlers[0].sandbox.port", "does not declare", "daemon"),
     "storage that is off": (
         [sandbox_class(filesystem=WORKSPACE), registry(), workspace(storage={"enabled": False})],
         "spec.sandboxes[0].class.name", "does not enable spec.storage", "daemon"),

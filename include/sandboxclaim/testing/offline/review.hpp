@@ -71,13 +71,23 @@ private:
         if (refused && refused->why != reason::sandboxes_disabled) add(one, {"spec"}, refused);
     }
 
+    /// The daemon reports only a registry's first fault, so it is asked about each entry by itself.
     void registry_alone(const given_object& one) {
-        const std::vector<registry_sandbox>& entries = one.as<tool_registry>().spec.sandboxes;
-        for (std::size_t at = 0; at < entries.size(); ++at) {
+        const auto& registry = one.as<tool_registry>();
+        const class_finder find_class = [this](const object_key& key) {
+            const given_ptr found = given_.find(key);
+            return found && found->admitted ? &found->as<sandbox_class>() : nullptr;
+        };
+        for (std::size_t at = 0; at < registry.spec.sandboxes.size(); ++at) {
             tool_registry single;
-            single.spec.sandboxes = {entries[at]};
-            if (const std::string fault = registry_fault(single); !fault.empty())
+            single.spec.sandboxes = {registry.spec.sandboxes[at]};
+            if (const std::string fault = registry_fault(single, find_class); !fault.empty())
                 add(blame(one, {"spec", "sandboxes", std::to_string(at)}, fault));
+        }
+        for (std::size_t at = 0; at < registry.spec.handlers.size(); ++at) {
+            if (const std::string fault = handler_fault(registry.spec.handlers[at], registry, find_class);
+                !fault.empty())
+                add(blame(one, {"spec", "handlers", std::to_string(at), "sandbox"}, fault));
         }
     }
 
