@@ -2,14 +2,12 @@
 #include "cli/durations.hpp"
 #include "cli/flags.hpp"
 #include "cli/json_log.hpp"
+#include "cli/policy_flags.hpp"
 #include "cli/serve.hpp"
 #include "net/stream.hpp"
 #include "os/config_error.hpp"
 
 #include <sandboxclaim/policy/class_checks.hpp>
-#include <sandboxclaim/policy/mount_roles.hpp>
-
-#include <boost/json/parse.hpp>
 
 namespace sandboxclaim::cli {
 namespace {
@@ -37,30 +35,6 @@ const std::map<std::string, log_level>& log_levels() {
 void remove_repeats(std::vector<std::string>& names) {
     std::ranges::sort(names);
     names.erase(std::ranges::unique(names).begin(), names.end());
-}
-
-struct role_list {
-    std::vector<mount_role> roles{};
-};
-BOOST_DESCRIBE_STRUCT(role_list, (), (roles))
-
-/// Reads `text` as the field `name` of a `T`.
-template <class T>
-T read_json_flag(const std::string& flag, const std::string& text, std::string_view name, std::string_view kind) {
-    boost::system::error_code error;
-    const json::value parsed = json::parse(text, error);
-    if (error) throw config_error(fmt::format("{}: not a JSON {}: {}", flag, kind, error.message()));
-    T holder;
-    decoder reader(decoder::unknown_fields::refuse);
-    reader.read_fields({{name, parsed}}, holder);
-    if (!reader.fault().empty()) throw config_error(flag + ": " + reader.fault());
-    return holder;
-}
-
-std::vector<mount_role> mount_roles_of(const std::string& text) {
-    auto roles = read_json_flag<role_list>("--sandbox-mount-roles", text, "roles", "list").roles;
-    if (const verdict refused = check_roles(roles)) throw config_error("--sandbox-mount-roles: " + refused->message);
-    return roles;
 }
 
 class_spec volume_agent_of(const std::string& text, const tree_limits& tree) {

@@ -13,6 +13,8 @@
 #include <sandboxclaim/model/workload.hpp>
 #include <sandboxclaim/model/workspace.hpp>
 
+#include <boost/json/parse.hpp>
+
 #include <memory>
 
 namespace sandboxclaim {
