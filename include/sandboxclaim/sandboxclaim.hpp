@@ -3,13 +3,13 @@
 // The whole header-only library. These include the rest.
 
 #include <sandboxclaim/engine/engine.hpp>
+#include <sandboxclaim/machine/checkup.hpp>
+#include <sandboxclaim/machine/conversation.hpp>
+#include <sandboxclaim/policy/rights.hpp>
+#include <sandboxclaim/render/probe.hpp>
 #include <sandboxclaim/testing/offline/player.hpp>
 #include <sandboxclaim/testing/offline/reach.hpp>
 #include <sandboxclaim/testing/offline/review.hpp>
 #include <sandboxclaim/testing/offline/scenario_reader.hpp>
 #include <sandboxclaim/testing/simulation.hpp>
 #include <sandboxclaim/testing/test_bed.hpp>
-#include <sandboxclaim/machine/checkup.hpp>
-#include <sandboxclaim/machine/conversation.hpp>
-#include <sandboxclaim/policy/rights.hpp>
-#include <sandboxclaim/render/probe.hpp>

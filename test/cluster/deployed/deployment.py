@@ -20,7 +20,8 @@ SERVICE = "sandboxclaim." + SYSTEM_NAMESPACE + ".svc"
 def start_dns(cluster, state):
     """CoreDNS where the kubelet tells pods to look, labelled as a real cluster's is."""
     rootfs, program = state / "coredns", shutil.which("coredns")
-    for path in [program, *re.findall(r"(/\S+) \(0x", subprocess.run(["ldd", program], capture_output=True, text=True).stdout)]:
+    libraries = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
+    for path in [program, *re.findall(r"(/\S+) \(0x", libraries)]:
         (rootfs / path.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, rootfs / path.lstrip("/"))
     (rootfs / "Corefile").write_text(". {\n kubernetes cluster.local {\n noendpoints\n ttl 0\n }\n}\n")
@@ -41,13 +42,14 @@ class Release:
         self.cluster, self.binary, self.folder = cluster, binary, folder
         self.tolerated = []
         self._teams = []
-        cluster.apply(manifest("Namespace", SYSTEM_NAMESPACE, labels={"pod-security.kubernetes.io/enforce": "restricted"}))
+        restricted = {"pod-security.kubernetes.io/enforce": "restricted"}
+        cluster.apply(manifest("Namespace", SYSTEM_NAMESPACE, labels=restricted))
 
     def close(self):
         print(self.cluster.kubectl("get", "pods,sandboxclaims", "--all-namespaces"), logs := self.logs(), sep="\n")
         for team in self._teams:
             team.close()
-        subprocess.run(["helm", "uninstall", "sandboxclaim", "-n", SYSTEM_NAMESPACE, "--no-hooks", "--ignore-not-found"])
+        self.helm("uninstall", "sandboxclaim", "--no-hooks", "--ignore-not-found")
         self.system("delete", "pods,leases", "--all", "--force")
         assert_clean(logs, self.tolerated)
 

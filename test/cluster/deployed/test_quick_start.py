@@ -11,8 +11,10 @@ from objects import manifest
 from tenant import eventually
 
 TEAM = "my-agents"
-DNS = {"to": [{"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "kube-system"}}}],
-       "ports": [{"port": 53, "protocol": "UDP"}]}
+DNS = {"policyTypes": ["Egress"], "egress": [{
+    "to": [{"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "kube-system"}}}],
+    "ports": [{"port": 53, "protocol": "UDP"}],
+}]}
 
 
 def shell(script, binary):
@@ -48,16 +50,16 @@ def test_from_the_readme_to_a_team_that_denies_by_default(release, cluster, bina
     eventually("the doctor's pods to go", lambda: "doctor" not in cluster.kubectl("get", "pods,netpol", "-n", TEAM))
 
     scraped = release.metrics()
-    assert sum('sandboxclaim_claims{namespace="my-agents",phase="Bound",runtime="my-agent"} 1' in text for text in scraped) == 1
+    assert "".join(scraped).count('sandboxclaim_claims{namespace="my-agents",phase="Bound",runtime="my-agent"} 1') == 1
     run("promtool", "check", "metrics", stdin=max(scraped, key=len))
     run("promtool", "check", "rules", CHART / "alerts.yaml")
     exported = set(re.findall(r"^# TYPE (\w+)", "".join(scraped), re.MULTILINE))
     assert set(re.findall(r"sandboxclaim_\w+", (CHART / "alerts.yaml").read_text())) < exported
     assert all(name in (ROOT / "docs" / "operations.md").read_text() for name in exported)
 
-    for name, spec in {"deny": {"policyTypes": ["Ingress", "Egress"]}, "dns": {"policyTypes": ["Egress"], "egress": [DNS]}}.items():
-        cluster.kubectl("create", "-n", TEAM, "-f", "-", stdin=json.dumps(manifest("NetworkPolicy", name, {"podSelector": {}, **spec})))
-    eventually("the open claim to fail", lambda: "PolicyWidened" in cluster.kubectl("get", "sbclaim", "-n", TEAM, "-o", "wide"))
+    for name, spec in ("deny", {"policyTypes": ["Ingress", "Egress"]}), ("dns", DNS):
+        cluster.apply(manifest("NetworkPolicy", name, spec, metadata={"name": name, "namespace": TEAM}))
+    eventually("the claim to fail", lambda: "PolicyWidened" in cluster.kubectl("get", "sbclaim", "-n", TEAM))
     [fix] = re.findall(r"NetworkPolicy my-agents/dns opens sandboxes.*\n +fix: (.*)",
                        release.command("doctor", "-n", TEAM, "--no-pods", status=1))
     shell(fix, binary)

@@ -25,7 +25,8 @@ def test_two_teams_on_volumes_that_the_daemon_cannot_mount(release, tmp_path):
         assert files_in(folder / "out") == {"seed": team.namespace * 200_000, "closed/file": "inside\n"}
         assert len(json.loads(team.versions("list", "-o", "json"))["versions"]) == 2
     first, second = teams
-    assert [[each.name for each in team.volume_folder().iterdir()] for team in teams] == [[each.namespace] for each in teams]
+    for team in teams:
+        assert [each.name for each in team.volume_folder().iterdir()] == [team.namespace]
     assert "persistentVolumeClaim" not in release.system("get", "deployment", "sandboxclaim", "-o", "json")
 
     [agent] = first.volume_agents()
