@@ -44,9 +44,9 @@ client_answer carry_out(const client_call& call, const call_flags& flags, const 
     api_caller caller(flags, streams, std::move(activity));
     client_request request(call, caller.waits().now(), flags.retry_for);
     while (true) {
+        while (!request.take_turn(caller.waits().now())) caller.pause_until(request.due());
         client_answer answer = caller.send(call, request.deadline());
         if (request.ends_with(answer, caller.waits().now())) return answer;
-        caller.pause_until(request.due());
     }
 }
 
@@ -74,10 +74,10 @@ client_answer first_sandbox(const call_flags& flags, const console& streams) {
                 talk.on_probe(*probe, accepted, waits.now());
                 continue;
             }
-            const auto& [handle, call, deadline] = std::get<client_action::send>(next);
-            check_call(call);
-            const client_answer answer = caller.send(call, deadline);
-            talk.on_answer(handle, answer, waits.now());
+            const auto& asked = std::get<client_action::send>(next);
+            check_call(asked.call);
+            const client_answer answer = caller.send(asked.call, asked.deadline);
+            talk.on_answer(asked, answer, waits.now());
         }
     }
 }

@@ -45,7 +45,7 @@ std::vector<api_object> remaining(live_cluster& cluster, const drain_flags& flag
 [[noreturn]] void give_up_on(const std::vector<api_object>& claims, const drain_flags& flags) {
     const bool begun = std::ranges::any_of(claims, &api_object::deleting);
     throw std::runtime_error(fmt::format(
-        "after {}, {} claims are left, such as {}/{}{}. The drain goes on; `sandboxclaim drain --cancel` ends it",
+        "after {}, {} claims are left, such as {}/{}{}. The drain goes on; this command with --cancel ends it",
         format_go_duration(flags.timeout), claims.size(), claims.front().metadata.namespace_,
         claims.front().metadata.name, begun ? "" : ", and no daemon has begun to end them"));
 }
@@ -54,7 +54,9 @@ void drain(const drain_flags& flags, const console& streams) {
     live_cluster cluster(flags.kubeconfig);
     const object_key key{resource::lease, flags.daemon_namespace, drain_lease_for(flags.lease)};
     if (flags.cancel) {
-        cluster.send({verb::remove, key});
+        if (cluster.send({verb::remove, key}).empty())
+            throw std::runtime_error(to_string(key) +
+                                     " does not exist, so there is no drain to end; see --daemon-namespace");
         streams.out << "The daemon admits claims again.\n";
         return;
     }

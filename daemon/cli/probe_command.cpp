@@ -59,7 +59,7 @@ void add_probe(CLI::App& program, const console& /*streams*/) {
         ->add_option("address", words->front())
         ->required();
     parent.add_subcommand("miss", "Fail unless it accepts none")
-        ->callback([words] { expect_connections(words->front(), false, 4); })
+        ->callback([words] { expect_connections(words->front(), false, 6); })
         ->add_option("address", words->front())
         ->required();
     CLI::App& mark = *parent.add_subcommand("mark", "Keep a marker file on the content volume");

@@ -113,11 +113,11 @@ void prove_network(visit& run) {
     tried.create(resource::pod, probes.pod(probe_set::listener, {"listen"}));
     const std::string address = address_of(tried.await_ready(probe_set::listener).status.pod_ip, probe_port);
     tried.create(resource::pod, probes.pod(probe_set::control, {"reach", address}));
+    if (!tried.await_verdict(probe_set::control))
+        throw std::runtime_error("the control pod could not reach the listener, so a block would prove nothing");
     for (const char* role : {probe_set::shut_in, probe_set::stranger})
         tried.create(resource::pod, probes.pod(role, {"miss", address}));
 
-    if (!tried.await_verdict(probe_set::control))
-        throw std::runtime_error("the control pod could not reach the listener, so a block would prove nothing");
     std::vector<std::string_view> unblocked;
     if (!tried.await_verdict(probe_set::shut_in)) unblocked.emplace_back("egress");
     if (!tried.await_verdict(probe_set::stranger)) unblocked.emplace_back("ingress");

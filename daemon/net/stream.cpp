@@ -168,6 +168,8 @@ private:
         set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
         set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
         set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+        // Keepalive does not run while data waits to be acknowledged.
+        set(IPPROTO_TCP, TCP_USER_TIMEOUT, 60'000);
     }
 
     void begin_session(const tls_context& context) {

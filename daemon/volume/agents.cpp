@@ -66,6 +66,12 @@ void agents::perform(volume_request request, reply_handler on_reply) {
 void agents::send_next(const link_key& key, lane& through) {
     constexpr int most_running = 4;
     link& open = *links_.at(key);
+    const auto is_given_up = [this](const volume_request& one) { return loop_.now() > one.now + patience_for(one); };
+    for (; !through.waiting.empty() && is_given_up(through.waiting.front().first); through.waiting.pop_front()) {
+        loop_.post([answer = std::move(through.waiting.front().second)] {
+            answer({volume_outcome::overdue, "the volume agent has been busy for too long"});
+        });
+    }
     if (std::ranges::all_of(open.lanes, [](const lane& one) { return one.running == 0 && one.waiting.empty(); }))
         open.expiry = loop_.call_after(longest_idle_link, [this, key] { links_.erase(key); });
     if (through.waiting.empty() || through.running >= most_running) return;

@@ -76,12 +76,29 @@ bool read_alternative(const std::array<std::string_view, Count>& names, const st
     return reader.fault().empty();
 }
 
+/// Returns whether any had to go.
+template <class T>
+bool keep_sample(std::vector<T>& found, std::size_t most) {
+    if (found.size() <= most) return false;
+    std::ranges::shuffle(found, std::mt19937(std::random_device()()));
+    found.resize(most);
+    found.shrink_to_fit();
+    return true;
+}
+
+void cut_down(volume_survey& found) {
+    // Only the whole of the records can show that a directory is nobody's.
+    if (keep_sample(found.records, most_surveyed_records)) found.directories.clear();
+    keep_sample(found.directories, most_surveyed_directories);
+}
+
 /// Leaves `message` with what follows the head.
 template <class Head>
 std::optional<Head> read_head(std::string_view& message) {
     const std::string_view line = detail::take(message, message.find('\n'));
     detail::take(message, 1);
-    constexpr auto most_objects = static_cast<std::ptrdiff_t>(2 * most_surveyed_directories);
+    constexpr auto most_objects =
+        static_cast<std::ptrdiff_t>(most_surveyed_directories + 2 * most_surveyed_records + 8);
     if (std::ranges::count(line, '{') > most_objects || std::ranges::count(line, ',') > 3 * most_objects)
         return std::nullopt;
     json::parse_options options;
@@ -111,11 +128,7 @@ std::optional<volume_request> read_job(std::string_view message) {
 }
 
 std::string write_job_reply(volume_reply reply) {
-    if (auto* const found = std::get_if<volume_survey>(&reply.value);
-        found && found->directories.size() > most_surveyed_directories) {
-        std::ranges::shuffle(found->directories, std::mt19937(std::random_device()()));
-        found->directories.resize(most_surveyed_directories);
-    }
+    if (auto* const found = std::get_if<volume_survey>(&reply.value)) cut_down(*found);
     const job_reply_head head{reply.result, reply.message, reply.usage,
                               std::string(wire_values.at(reply.value.index())), fields_of(reply.value)};
     auto* const piece = std::get_if<parcel>(&reply.value);
@@ -127,6 +140,7 @@ volume_reply read_job_reply(std::string_view message) {
     volume_reply reply;
     if (!head || !read_alternative(wire_values, head->kind, head->fields, reply.value))
         return {volume_outcome::unavailable, "the volume agent's reply cannot be read"};
+    if (auto* const found = std::get_if<volume_survey>(&reply.value)) cut_down(*found);
     reply.result = head->result;
     reply.message = head->message;
     reply.usage = head->usage;

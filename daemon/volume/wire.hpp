@@ -14,6 +14,7 @@ namespace sandboxclaim::volume {
 inline constexpr std::string_view jobs_route = "/v1/jobs";
 inline constexpr std::size_t max_job_bytes = std::size_t{8} * 1024 * 1024;
 /// A survey of more has a random sample of them.
+inline constexpr std::size_t most_surveyed_records = 10'000;
 inline constexpr std::size_t most_surveyed_directories = 50'000;
 
 std::string write_job(volume_request request);

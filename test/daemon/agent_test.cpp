@@ -134,6 +134,11 @@ TEST_CASE("a reply that is not an agent's, or would unpack to too much, is a pas
     large.directories.resize(volume::most_surveyed_directories + 1, {"sandboxes/a", instant()});
     CHECK(std::get<volume_survey>(volume::read_job_reply(volume::write_job_reply({.value = large})).value)
               .directories.size() == volume::most_surveyed_directories);
+    large.records.resize(volume::most_surveyed_records + 1);
+    const auto sampled =
+        std::get<volume_survey>(volume::read_job_reply(volume::write_job_reply({.value = large})).value);
+    CHECK(sampled.records.size() == volume::most_surveyed_records);
+    CHECK(sampled.directories.empty());
 }
 
 TEST_CASE("only certificates are taken from a file that is to be published") {

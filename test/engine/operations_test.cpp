@@ -96,21 +96,25 @@ TEST_CASE_FIXTURE(chart_bed, "claims and jobs wait for a volume agent that is on
     CHECK(status_of(acquiring) == 200);
 }
 
-TEST_CASE_FIXTURE(chart_bed, "the volume agent outlasts the claims of a Workspace that goes, and no PVC that does") {
+TEST_CASE_FIXTURE(chart_bed, "the volume agent stays until the last claim's work is promoted, and no longer") {
     work_on_target(1, "work");
     SUBCASE("the Workspace") {
         server.handle({verb::remove, {resource::workspace, "", "ws"}});
-        clock.advance(5s);
-        CHECK(content().targets.at("projects/p").head == "work");
     }
     SUBCASE("the PVC") {
         server.handle({verb::patch, pvc, yaml("{metadata: {finalizers: [kubernetes.io/pvc-protection]}}")});
         server.handle({verb::remove, pvc});
-        server.handle({verb::remove, {resource::claim, "team", "agent-sbx-00001"}});
         clock.advance(5s);
-        CHECK(content().records.size() == 1);
-        CHECK(count(resource::claim) == 0);
+        server.handle({verb::remove, {resource::claim, "team", "agent-sbx-00001"}});
     }
+    SUBCASE("an install that changes to an export") {
+        install.volume_agent.reset();
+        with_authority = false;
+        start();
+        server.handle({verb::remove, {resource::claim, "team", "agent-sbx-00001"}});
+    }
+    clock.advance(5s);
+    CHECK(content().targets.at("projects/p").head == "work");
     CHECK(count(resource::deployment) + count(resource::secret) == 0);
 }
 

@@ -39,8 +39,8 @@ struct talking_bed : busy_bed {
         for (const char* name : {"cancel", "mustExist", "declaration"})
             line += body.contains(name) ? std::string("+") + name : "";
         done.push_back(line);
-        const auto answer = [this, handle = asked.handle](const client_answer& heard) {
-            talk.on_answer(handle, heard, clock.now());
+        const auto answer = [this, asked](const client_answer& heard) {
+            talk.on_answer(asked, heard, clock.now());
             drive();
         };
         if (!daemon) {
@@ -193,6 +193,35 @@ TEST_CASE_FIXTURE(talking_bed, "a sync follows its acquire, and an acquire outla
     volume.contents[{"ws", "team"}].directories.at("sandboxes/agent-sbx-00001").files = "work";
     talk.sync(4, "proj");
     CHECK(after(1s) == "sync, 4: work");
+}
+
+TEST_CASE_FIXTURE(talking_bed,
+                  "a long sync keeps the sandbox, holds up no call, and is not followed by a touch once released") {
+    talk.end_call("proj", false);
+    talk.begin_call(1, {"proj"});
+    after(2s);
+    talk.end_call("proj", true);
+    volume.promotion_time = 5min;
+    talk.sync(2, "proj");
+    after(1s);
+    talk.begin_call(3, {"proj"});
+    CHECK(after(1s) == "touch, call 3 to ");
+    talk.end_call("proj", true);
+    talk.end();
+    CHECK(after(5min).ends_with("touch, 2: , release"));
+    CHECK(after(1min).empty());
+}
+
+TEST_CASE("a call that one replica held and the next also gives up is still tried again") {
+    const client_answer stopping = client_answer::refused({reason::unavailable, "stopping"});
+    const instant begun;
+    client_request request(to_client_call(acquire_call{}), begun);
+    for (const duration sent : {duration(0s), duration(41s)}) {
+        CHECK(request.take_turn(begun + sent));
+        CHECK_FALSE(request.ends_with(stopping, begun + sent + 40s));
+    }
+    CHECK(request.take_turn(begun + 82s));
+    CHECK(request.ends_with(stopping, begun + 3min));
 }
 
 }  // namespace sandboxclaim::test

@@ -15,10 +15,6 @@
 
 namespace sandboxclaim {
 
-/// How long a job on a whole tree may take, and any other. A hung volume never answers.
-inline constexpr duration longest_tree_job = std::chrono::minutes(10);
-inline constexpr duration longest_small_job = std::chrono::seconds(30);
-
 /// Carries out one action through its port. The answer never comes inside `perform`.
 class executor {
 public:
@@ -81,7 +77,7 @@ private:
             on_reply(
                 {{.result = reply.ok() ? outcome::ok : failure, .message = reply.message}, reply, false, world_.now()});
         };
-        const duration limit = std::holds_alternative<job::inspect>(request.job) ? longest_small_job : longest_tree_job;
+        const duration limit = patience_for(request);
         deadlines_[id] = world_.clock().call_at(world_.now() + limit, [finish, limit] {
             finish({volume_outcome::overdue, "the content volume has not answered in " + format_go_duration(limit)});
         });

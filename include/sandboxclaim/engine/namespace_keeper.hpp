@@ -7,6 +7,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -19,8 +20,7 @@ public:
         : world_(world), store_(objects), scheduler_(tasks) {}
 
     void on_change(const object_key& key, const api_object* before, const api_object* after) {
-        if (!world_.authority()) return;
-        if (key.type == resource::runtime) {
+        if (key.type == resource::runtime && world_.authority()) {
             keep<authority_task>(publishers_, key.namespace_, store_.has_any_in({resource::runtime, key.namespace_}));
         }
         if (key.type == resource::workspace) {
@@ -57,41 +57,47 @@ private:
 
     class agent_task : public task {
     public:
-        agent_task(const environment& world, const std::string& namespace_name)
-            : install_(world.install()),
-              namespace_(namespace_name),
-              machine_(namespace_name, install_.chosen.volume_agent.value_or(class_spec{}), *world.authority()) {}
+        agent_task(const environment& world, std::string namespace_name)
+            : install_(world.install()), namespace_(std::move(namespace_name)) {
+            if (const auto& program = install_.chosen.volume_agent; program && world.authority())
+                machine_.emplace(namespace_, *program, *world.authority());
+        }
 
         plan step(view& objects, instant now) override {
             objects.note(topic::authority());
             volume_agent_observation seen{
                 detail::observe_volume_agent(objects, namespace_), &install_,
                 objects.find<k8s::network_policy>(volume_agent_key(resource::network_policy, namespace_))};
+            if (!machine_) return remove_volume_agent(seen);
             const store& known = objects.unnoted();
             seen.in_use = known.has_any_in({resource::runtime, namespace_}) ||
                           known.has_any_in({resource::version_request, namespace_});
-            if (!seen.storage() || install_.draining) {
+            // Only where the agent is otherwise to go, so that the claims do not keep waking this.
+            if (!seen.storage() || (seen.content && seen.content->deleting()) || install_.draining) {
                 objects.note(topic::work(namespace_));
                 seen.holds_work = known.group_size(topic::work(namespace_)) > 0;
             }
-            return machine_.step(seen, now);
+            return machine_->step(seen, now);
         }
 
-        void record(const action& done, const action_reply& reply) override { machine_.record(done, reply); }
+        void record(const action& done, const action_reply& reply) override {
+            if (machine_) machine_->record(done, reply);
+        }
 
     private:
         const installation& install_;
         std::string namespace_;
-        volume_agent_machine machine_;
+        /// Unset in an install that has no volume agents any more.
+        std::optional<volume_agent_machine> machine_;
     };
 
     using tasks_by_namespace = std::map<std::string, task_id>;
 
     void keep_agent(const std::string& namespace_) {
         const settings& chosen = world_.install().chosen;
-        if (!chosen.volume_agent || !is_dns_label(namespace_) || !chosen.watches(namespace_)) return;
+        if (!is_dns_label(namespace_) || !chosen.watches(namespace_)) return;
         keep<agent_task>(agents_, namespace_,
-                         store_.group_size(topic::owners(namespace_)) > 0 ||
+                         (chosen.volume_agent && store_.group_size(topic::owners(namespace_)) > 0) ||
                              store_.has(volume_agent_key(resource::deployment, namespace_)) ||
                              store_.has(volume_agent_key(resource::network_policy, namespace_)));
     }

@@ -57,7 +57,7 @@ inline std::string released(std::string_view namespace_, std::string_view target
     return fmt::format("released/{}/{}", namespace_, target);
 }
 
-/// Claims with a mount or a target, until they have settled.
+/// Claims with a mount or a target, from their first binding until they have settled.
 inline std::string work(std::string_view namespace_) {
     return fmt::format("work/{}", namespace_);
 }
@@ -97,7 +97,7 @@ inline std::vector<std::string> groups_of(const sandbox_claim& claim) {
     const std::string& namespace_ = claim.metadata.namespace_;
     std::vector<std::string> groups{session(claim.runtime_key(), claim.spec.session_id)};
     if (!claim.spec.needs_proof()) return groups;
-    if (!claim.settled()) groups.push_back(work(namespace_));
+    if (claim.ever_bound() && !claim.settled()) groups.push_back(work(namespace_));
     const std::string directory = directory_of(claim);
     if (claim.spec.shared_mount()) groups.push_back(mounts(namespace_, directory));
     if (claim.spec.configured_mount()) {

@@ -92,6 +92,7 @@ public:
     bool take_turn(instant now) {
         if (now < due_) return false;
         due_ = never;
+        sent_at_ = now;
         return true;
     }
 
@@ -100,7 +101,11 @@ public:
         using namespace std::chrono_literals;
         if (!answer.is(reason::unavailable) && !answer.is(reason::too_many_requests) && !answer.is(reason::draining))
             return true;
-        failing_since_ = std::min(failing_since_, now);
+        // A replica that held the call for a while was not away, so its going starts the count afresh.
+        if (failing_since_ == never || now - sent_at_ > 8s) {
+            failing_since_ = now;
+            failures_ = 0;
+        }
         due_ = now + backoff(++failures_, 100ms, 2s);
         return due_ >= std::min(deadline_, failing_since_ + persistence_);
     }
@@ -110,6 +115,7 @@ private:
     duration persistence_;
     instant deadline_;
     instant due_;
+    instant sent_at_;
     instant failing_since_ = never;
     int failures_ = 0;
 };

@@ -53,9 +53,9 @@ public:
     void end() { ending_ = true; }
     bool is_over() const { return released_ && !own_; }
 
-    void on_answer(const std::string& handle, const client_answer& answer, instant now) {
-        if (!handle.empty()) {
-            held(handle).on_answer(answer, now, owed_);
+    void on_answer(const client_action::send& asked, const client_answer& answer, instant now) {
+        if (!asked.handle.empty()) {
+            held(asked.handle).on_answer(asked.call, answer, now, owed_);
         } else if (own_ && own_->ends_with(answer, now)) {
             own_.reset();
         }

@@ -16,7 +16,7 @@ namespace sandboxclaim {
 /// How long a sandbox that has just been bound gets to accept a connection. Its Service may not be routed yet.
 inline constexpr duration longest_wait_for_port = std::chrono::seconds(30);
 
-/// One handle of a conversation. It has one call of the Sandbox API under way at a time.
+/// One handle of a conversation. It has one acquire or touch under way at a time, and one sync beside that.
 class held_sandbox {
 public:
     using actions = std::vector<conversation_action>;
@@ -32,7 +32,8 @@ public:
     void sync(client_ticket ticket) { syncs_.push_back(ticket); }
 
     void end_call(bool succeeded) {
-        running_ = std::max(running_ - 1, 0);
+        if (running_ == 0) return;
+        --running_;
         touch_at_ = instant::min();
         // The pod may have gone, in which case only an acquire waits for the next.
         if (!succeeded) doubted_ = true;
@@ -44,33 +45,35 @@ public:
         if (accepted) open_.insert(address);
     }
 
-    void on_answer(const client_answer& answer, instant now, actions& out) {
-        if (!request_ || !request_->ends_with(answer, now)) return;
-        request_.reset();
-        if (purpose_ == purpose::acquire) on_acquired(answer, now, out);
-        if (purpose_ == purpose::touch) on_touched(answer, now);
-        if (purpose_ != purpose::sync) return;
-        out.emplace_back(client_action::answer{syncs_.front(), answer});
-        syncs_.pop_front();
+    void on_answer(const client_call& asked, const client_answer& answer, instant now, actions& out) {
+        if (syncing_ && asked == syncing_->call()) {
+            if (!syncing_->ends_with(answer, now)) return;
+            syncing_.reset();
+            if (!is_in_use() && touch_at_ > now) touch_at_ = never;
+            out.emplace_back(client_action::answer{syncs_.front(), answer});
+            syncs_.pop_front();
+        } else if (request_ && request_->ends_with(answer, now)) {
+            request_.reset();
+            acquiring_ ? on_acquired(answer, now, out) : on_touched(answer, now);
+        }
     }
 
     /// Returns when to be stepped again.
     instant step(instant now, actions& out) {
-        const instant probe_due = let_calls_go(now, out);
-        for (; !known_ && !request_ && calls_.empty() && !syncs_.empty(); syncs_.pop_front()) {
-            out.emplace_back(client_action::answer{
-                syncs_.front(),
-                client_answer::refused({reason::unknown_sandbox, wanted_.handle + " was never acquired"})});
-        }
+        instant due = let_calls_go(now, out);
         if (!request_) choose_request(now);
-        if (request_ && request_->take_turn(now))
-            out.emplace_back(client_action::send{wanted_.handle, request_->call(), request_->deadline()});
-        return std::min(probe_due, request_ ? request_->due() : touch_at_);
+        if (!syncing_ && !(request_ && acquiring_)) begin_sync(now, out);
+        for (std::optional<client_request>* slot : {&request_, &syncing_}) {
+            std::optional<client_request>& one = *slot;
+            if (!one) continue;
+            if (one->take_turn(now))
+                out.emplace_back(client_action::send{wanted_.handle, one->call(), one->deadline()});
+            due = std::min(due, one->due());
+        }
+        return request_ ? due : std::min(due, touch_at_);
     }
 
 private:
-    enum class purpose : std::uint8_t { acquire, touch, sync };
-
     struct waiting_call {
         client_ticket ticket;
         tool_endpoint tool;
@@ -81,24 +84,32 @@ private:
 
     bool has_unrenewed() const { return !std::ranges::all_of(calls_, &waiting_call::renewed); }
 
+    bool is_in_use() const { return running_ > 0 || syncing_; }
+
     void choose_request(instant now) {
-        const auto begin = [&](purpose why, client_call call) {
-            purpose_ = why;
-            request_.emplace(std::move(call), now, persistence_);
-            for (waiting_call& one : calls_) one.covered = why != purpose::sync;
-        };
-        if (std::exchange(eager_, false) || (has_unrenewed() && (!known_ || doubted_))) {
+        acquiring_ = std::exchange(eager_, false) || (has_unrenewed() && (!known_ || doubted_));
+        if (acquiring_) {
             requested_ = true;
-            begin(purpose::acquire, to_client_call(next_acquire()));
+            request_.emplace(to_client_call(next_acquire()), now, persistence_);
         } else if (known_ && (has_unrenewed() || now >= touch_at_)) {
             client_call call = to_client_call(touch_call{wanted_.agent_runtime, known_->name});
             // A sandbox works while its daemon is away, so a tool call does not wait long for this.
             call.patience = std::chrono::seconds(3);
             touch_at_ = never;
-            begin(purpose::touch, std::move(call));
-        } else if (known_ && !syncs_.empty()) {
-            begin(purpose::sync, to_client_call(sync_call{{wanted_.agent_runtime, known_->name}}));
+            request_.emplace(std::move(call), now, persistence_);
         }
+        for (waiting_call& one : calls_) one.covered = true;
+    }
+
+    void begin_sync(instant now, actions& out) {
+        if (known_ && !syncs_.empty()) {
+            syncing_.emplace(to_client_call(sync_call{{wanted_.agent_runtime, known_->name}}), now, persistence_);
+            touch_at_ = std::min(touch_at_, now + touch_interval());
+            return;
+        }
+        const auto refused = client_answer::refused({reason::unknown_sandbox, wanted_.handle + " was never acquired"});
+        for (const client_ticket ticket : std::exchange(syncs_, {}))
+            out.emplace_back(client_action::answer{ticket, refused});
     }
 
     /// A handle that has a mount is never quietly given something else.
@@ -115,7 +126,7 @@ private:
 
     void renew_covered(instant now) {
         for (waiting_call& one : calls_) one.renewed = one.renewed || one.covered;
-        if (running_ > 0) touch_at_ = std::min(touch_at_, now + touch_interval());
+        if (is_in_use()) touch_at_ = std::min(touch_at_, now + touch_interval());
     }
 
     duration touch_interval() const {
@@ -129,7 +140,7 @@ private:
             return;
         }
         renew_covered(now);
-        if (!answer.ok() && running_ > 0) touch_at_ = std::min(touch_at_, now + std::chrono::seconds(1));
+        if (!answer.ok() && is_in_use()) touch_at_ = std::min(touch_at_, now + std::chrono::seconds(1));
     }
 
     void on_acquired(client_answer answer, instant now, actions& out) {
@@ -193,7 +204,7 @@ private:
     duration persistence_;
     std::optional<acquired> known_;
     std::optional<client_request> request_;
-    purpose purpose_{};
+    std::optional<client_request> syncing_;
     std::deque<waiting_call> calls_;
     std::deque<client_ticket> syncs_;
     std::set<std::string> open_;
@@ -201,6 +212,7 @@ private:
     instant probe_at_;
     instant touch_at_ = never;
     int running_ = 0;
+    bool acquiring_ = false;
     bool requested_ = false;
     bool eager_ = false;
     bool doubted_ = false;

@@ -55,6 +55,7 @@ public:
 
 private:
     static constexpr duration first_retry = std::chrono::seconds(10);
+    static constexpr std::size_t most_promotions_a_step = 16;
 
     struct round {
         volume_survey survey{};
@@ -103,6 +104,7 @@ private:
             // A pod that our watch has not shown would go on writing after the record has gone.
             if (!round_->pods_listed) return list_pods();
             next.actions.emplace_back(volume_request{volume_, job::promote{work, job::occasion::last}, now});
+            if (next.actions.size() == most_promotions_a_step) break;
         }
         return next;
     }

@@ -17,9 +17,20 @@ struct volume_agent_observation : volume_agent_objects {
     const k8s::network_policy* policy{};
     /// The namespace has a runtime or a VersionRequest, so it exists and will need its volume.
     bool in_use{};
-    /// Some claim has work on the volume. Looked up only where the agent is otherwise to go.
+    /// Some claim has work on the volume.
     bool holds_work{};
 };
+
+/// The Secret goes with the policy, which owns it.
+inline plan remove_volume_agent(const volume_agent_observation& seen) {
+    plan next;
+    for (const auto& [type, object] : std::to_array<sandbox_objects::part>(
+             {{resource::deployment, seen.deployment}, {resource::network_policy, seen.policy}})) {
+        if (object && !object->deleting())
+            next.actions.emplace_back(remove_request(type, *object, remove_if::same_object));
+    }
+    return next;
+}
 
 /// Keeps one namespace's volume agent: its policy, then its certificate, then its Deployment.
 class volume_agent_machine {
@@ -28,10 +39,10 @@ public:
         : namespace_(std::move(namespace_name)), program_(std::move(program)), authority_(authority) {}
 
     plan step(const volume_agent_observation& seen, instant now) const {
-        // Its pod would keep the PVC from ever going.
-        if (seen.content && seen.content->deleting()) return remove(seen);
-        if (!seen.holds_work && (!seen.storage() || seen.install->draining)) return remove(seen);
-        if (!seen.storage()) return {};
+        // Its pod would keep a PVC that is being deleted from ever going.
+        const bool has_place = seen.storage() && !(seen.content && seen.content->deleting());
+        if (!seen.holds_work && (!has_place || seen.install->draining)) return remove_volume_agent(seen);
+        if (!has_place) return {};
         if (now < paused_until_) return pause(seen);
         return seen.content ? build(seen, now) : create_content(seen);
     }
@@ -68,17 +79,6 @@ private:
         if (seen.content)
             next.notices.push_back(
                 {reference_to(resource::volume_claim, *seen.content), namespace_, "VolumeAgentRejected", rejection_});
-        return next;
-    }
-
-    /// The Secret goes with the policy, which owns it.
-    static plan remove(const volume_agent_observation& seen) {
-        plan next;
-        for (const auto& [type, object] : std::to_array<sandbox_objects::part>(
-                 {{resource::deployment, seen.deployment}, {resource::network_policy, seen.policy}})) {
-            if (object && !object->deleting())
-                next.actions.emplace_back(remove_request(type, *object, remove_if::same_object));
-        }
         return next;
     }
 

@@ -3,6 +3,7 @@
 #include <sandboxclaim/policy/promotion.hpp>
 #include <sandboxclaim/ports/subscription.hpp>
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -131,6 +132,13 @@ struct volume_request {
 
     bool operator==(const volume_request&) const = default;
 };
+
+inline constexpr duration longest_tree_job = std::chrono::minutes(10);
+
+/// How long the engine waits for a job. A hung volume never answers.
+inline duration patience_for(const volume_request& request) {
+    return std::holds_alternative<job::inspect>(request.job) ? std::chrono::seconds(30) : longest_tree_job;
+}
 
 struct promotion {
     /// Empty when there was nothing to promote.

@@ -98,6 +98,16 @@ inline string_map placement_labels(const std::optional<workspace_place>& place) 
     return place && place->one_node ? string_map{{label::one_node, "true"}} : string_map();
 }
 
+/// The affinity that keeps the pods with these labels together. The first may go anywhere, as it matches its own rule.
+inline json::object on_one_node(string_map labels) {
+    json::array rules;
+    rules.emplace_back(json::object{{"labelSelector", encode(label_selector{std::move(labels)})},
+                                    {"topologyKey", "kubernetes.io/hostname"}});
+    json::object affinity;
+    affinity["podAffinity"].emplace_object()["requiredDuringSchedulingIgnoredDuringExecution"] = std::move(rules);
+    return affinity;
+}
+
 /// The baseline that every sandbox gets, with what its class adds. The class has passed `check_class`.
 inline json::object render_pod_spec(const claim_spec& claim, const class_spec& offered,
                                     const std::optional<workspace_place>& place) {
@@ -117,15 +127,7 @@ inline json::object render_pod_spec(const claim_spec& claim, const class_spec& o
     detail::set_unless_empty(pod, "tolerations", offered.tolerations);
     detail::set_unless_empty(pod, "imagePullSecrets", offered.image_pull_secrets);
 
-    if (const label_selector together{placement_labels(place)}; !together.selects_everything()) {
-        // The first may go anywhere, since it matches its own rule.
-        const json::object rule{{"labelSelector", encode(together)}, {"topologyKey", "kubernetes.io/hostname"}};
-        pod["affinity"]
-            .emplace_object()["podAffinity"]
-            .emplace_object()["requiredDuringSchedulingIgnoredDuringExecution"]
-            .emplace_array()
-            .emplace_back(rule);
-    }
+    if (place && place->one_node) pod["affinity"] = on_one_node(placement_labels(place));
     json::object container = detail::sandbox_container(offered);
     detail::add_volumes(pod, container, claim, offered, place);
     pod["containers"].emplace_array().emplace_back(std::move(container));

@@ -50,8 +50,11 @@ public:
                                .egress = {{.to = {peer({listener})}}}})};
     }
 
+    /// On one node, so that the control has the same route as those that are to be blocked.
     json::object pod(const std::string& role, std::vector<std::string> arguments) const {
-        return finished(role, {{.labels = outside_any_mesh()}, render_pod_spec({}, running(std::move(arguments)), {})});
+        rendered_pod made{{.labels = outside_any_mesh()}, render_pod_spec({}, running(std::move(arguments)), {})};
+        made.spec["affinity"] = on_one_node({{label::sandbox_id, name_}});
+        return finished(role, std::move(made));
     }
 
     json::object content_pod(const std::string& role, std::vector<std::string> arguments,

@@ -9,9 +9,11 @@ metadata:
   labels: {{- include "sandboxclaim.labels" . | nindent 4 }}
   annotations:
     helm.sh/hook: pre-delete
-    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    helm.sh/hook-delete-policy: before-hook-creation
 spec:
   backoffLimit: 0
+  # Its log lists any work that did not become HEAD.
+  ttlSecondsAfterFinished: 86400
   template:
     metadata:
       labels: {app.kubernetes.io/name: sandboxclaim-drain, sidecar.istio.io/inject: "false"}

@@ -3,8 +3,9 @@
 import json
 import re
 
+import pytest
 from install import DENIAL, write_certificate
-from kube import SYSTEM_NAMESPACE, content_volume
+from kube import SYSTEM_NAMESPACE, Failure, content_volume
 from objects import manifest, name_of
 from project import files_in
 from tenant import eventually, refusal
@@ -67,6 +68,9 @@ def test_a_namespace_scoped_install_with_its_own_certificate_and_export(release,
     declared = issuer.agent_for(served.agent, served, "two").ask(
         "two", declaration={"mounts": [{"role": "project", "id": "shop"}]})
     assert refusal(declared) == (422, "MountNotFound") and "arena/workspaces/shop/user" in declared.text
+
+    with pytest.raises(Failure, match=f"{served.namespace} still has claims"):
+        release.install(watchNamespaces=[astray.namespace])
 
     def daemon_may_create_pods(team):
         return "pods" in cluster.kubectl("auth", "can-i", "--list", "-n", team.namespace, "--as",

@@ -25,6 +25,7 @@ class ThroughHelm:
 
     def uninstall(self):
         self.release.helm("uninstall", "sandboxclaim")
+        assert "Drained" in self.release.system("logs", "job/sandboxclaim-drain")
 
 
 class ThroughKubectl:
@@ -147,5 +148,6 @@ def test_an_outdated_crd_is_reported_and_a_drain_without_a_daemon_says_so(releas
     team.add_claim()
     assert "no daemon has begun" in release.command("drain", "--timeout=0s", status=1)
     assert "being drained" in release.command("doctor", "--no-pods", status=1)
+    assert "no drain to end" in release.command("drain", "--cancel", "--daemon-namespace", "default", status=1)
     release.command("drain", "--cancel")
     assert "drain" not in release.system("get", "leases", "-o", "name")
