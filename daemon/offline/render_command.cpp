@@ -21,6 +21,8 @@ public:
         if (format_ == "words") {
             const reach found = reach_of(read_.objects, one.claim, made);
             text_ += fmt::format("{}{}\n", text_.empty() ? "" : "\n", title_of(one));
+            if (!one.runtime->source)
+                text_ += fmt::format("  assuming a runtime called {}, with the defaults\n", one.runtime->key.name);
             add_phrases("may be reached by", found.reached_by, "nobody");
             add_phrases("may reach", found.reaches, "nothing, not even DNS");
             add_phrases("mounts", found.files, "nothing");

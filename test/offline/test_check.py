@@ -60,6 +60,9 @@ FAULTS = {
     "storage that is off": (
         [sandbox_class(filesystem=WORKSPACE), registry(), workspace(storage={"enabled": False})],
         "spec.sandboxes[0].class.name", "does not enable spec.storage", "daemon"),
+    "a namespace that no Workspace has": (
+        [sandbox_class(filesystem=WORKSPACE), registry(), runtime(), workspace(namespace={"name": "other"})],
+        "spec.sandboxes[0].class.name", "no Workspace has", "daemon"),
     "two owners of a namespace": ([workspace(), workspace("late")], "spec.namespace.name", "Workspace ws", "daemon"),
     "a role in a reserved directory": (
         [workspace(sandboxMountRoles=[{**ROLE, "path": "skills/{id}"}])], "spec.sandboxMountRoles[0].path", "skills/",

@@ -61,7 +61,8 @@ sandbox site of AgentRuntime my-agents/my-agent
 workspace-my-agents-content
     its workspace is promoted to projects/site
 """
-    assert "may reach:\n    nothing, not even DNS\n" in words(here, [sandbox_class()])
+    alone = words(here, [sandbox_class()])
+    assert "assuming a runtime called agent" in alone and "may reach:\n    nothing, not even DNS\n" in alone
 
 
 def test_words_include_dns_and_tolerated_policies(here):

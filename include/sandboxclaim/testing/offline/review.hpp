@@ -205,16 +205,16 @@ private:
         return services;
     }
 
-    /// Null if the files hold others, and none for this namespace.
+    /// Null if the namespace is in use, and the files hold Workspaces for other namespaces only.
     given_ptr storage_for(const trial& one) {
         const std::string& namespace_ = one.claim.metadata.namespace_;
         if (given_.owner_of(namespace_)) return given_.owner_of(namespace_);
-        if (given_.has_any(resource::workspace)) return nullptr;
-        add(one.asker->at({one.class_field,
-                           fmt::format("the class needs a Workspace with storage for namespace {}, and no Workspace is "
-                                       "among the files",
-                                       namespace_),
-                           objector::note}));
+        const bool in_use = one.runtime->source || one.asker->key.type == resource::claim;
+        if (in_use && given_.has_any(resource::workspace)) return nullptr;
+        add(one.asker->at(
+            {one.class_field,
+             fmt::format("the class needs storage, and no Workspace for namespace {} is among the files", namespace_),
+             objector::note}));
         return workspace_for(given_, namespace_);
     }
 
