@@ -136,9 +136,11 @@ void add_caller_flags(CLI::App& command, call_flags& flags) {
 }  // namespace
 
 void add_calls(CLI::App& program, const console& streams) {
-    const auto flags = std::make_shared<call_flags>();
+    // Each has flags of its own, because variables are also read for the commands that do not run.
+    std::shared_ptr<call_flags> flags;
     const auto add = [&](const char* name, const char* description, const char* example, auto run) -> CLI::App& {
         CLI::App& command = *program.add_subcommand(name, description);
+        flags = std::make_shared<call_flags>();
         add_caller_flags(command, *flags);
         command.footer(fmt::format("Example:\n  sandboxclaim {} --runtime my-agent {}", name, example));
         command.callback([flags, streams, run] { run(*flags, streams); });

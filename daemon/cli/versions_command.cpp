@@ -147,12 +147,14 @@ std::string without_final_slash(std::string path) {
 }  // namespace
 
 void add_versions(CLI::App& program, const console& streams) {
-    const auto flags = std::make_shared<versions_flags>();
+    // Each has flags of its own, because variables are also read for the commands that do not run.
+    std::shared_ptr<versions_flags> flags;
     CLI::App& parent = *program.add_subcommand("versions", "A target's versions, conflicts and kept work");
     parent.require_subcommand(1);
     parent.footer("Example:\n  sandboxclaim versions list -n my-agents projects/checkout");
     const auto add = [&](const std::string& name, const char* description, const char* example, auto run) -> CLI::App& {
         CLI::App& command = *parent.add_subcommand(name, description);
+        flags = std::make_shared<versions_flags>();
         command.add_option("target", flags->target, "A targetPath")->required()->transform(without_final_slash);
         command.add_option("-n,--namespace", flags->namespace_, "Default: the context's")->type_name("NAME");
         add_kubeconfig(command, flags->kubeconfig);
@@ -163,7 +165,8 @@ void add_versions(CLI::App& program, const console& streams) {
         return command;
     };
     constexpr const char* version_or_work = "A version, or the name of kept work";
-    add_output_format(add("list", "Show the versions, conflicts and kept work", "", list_versions), flags->output);
+    CLI::App& lister = add("list", "Show the versions, conflicts and kept work", "", list_versions);
+    add_output_format(lister, flags->output);
     add("restore", "Make a version, or kept work, HEAD", " 3f2a9c1d7e4b", restore_version)
         .add_option("version", flags->version, version_or_work)
         ->required();

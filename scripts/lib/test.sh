@@ -28,7 +28,7 @@ build_for_test() {
   executable=$(meson introspect "$test_build" --targets | python3 -c 'import json, sys
 print(*(target["filename"][0] for target in json.load(sys.stdin) if target["name"] == sys.argv[1] and target["type"] == "executable"))' "$1")
   [[ -n $executable ]] || fail "the build has no executable named $1"
-  ninja -C "$test_build" -j "$(nproc)" "${executable#"$test_build/"}" || fail "$1 does not build"
+  [[ -n ${all_is_built:-} ]] || ninja -C "$test_build" -j "$(nproc)" "${executable#"$test_build/"}" || fail "$1 does not build"
 }
 
 need_real_pods() {
@@ -78,21 +78,51 @@ test_demo() {
   as_root "${pytest[@]}" --capture=no test/demo
 }
 
-run_test() {
-  local stages=("$@") stage
-  (($#)) || stages=(library daemon offline package scripts cluster deployed demo)
-  for stage in "${stages[@]}"; do
-    [[ $stage =~ ^(library|daemon|offline|package|scripts|cluster|deployed|demo|compilers)$ ]] || misuse "unknown stage: $stage"
-  done
-  # Here, so that no stage asks for a password again.
-  can_be_root || true
-  # All at once keeps every core busy. What does not build fails in its own stage.
-  (($#)) || (configure_for_test && ninja -C "$test_build" -j "$(nproc)" -k 0 >/dev/null) || true
-  for stage in "${stages[@]}"; do
+run_stages() {
+  local stage
+  for stage; do
     case $stage in
     library | daemon) tally "$stage" run_doctest "${stage}_tests" ;;
     *) tally "$stage" "test_$stage" ;;
     esac
   done
+}
+
+run_lane() {
+  run_stages "$@"
+  print_tally
+}
+
+# Takes a folder for the second lane's output. A pipeline, since a job in the background would not get Ctrl-C.
+run_lanes() {
+  if run_lane library daemon offline scripts deployed demo >"$1/log" 2>&1; then touch "$1/passed"; fi |
+    run_lane package cluster
+}
+
+report_second_lane() { cat "$1/log" && [[ -e $1/passed ]]; }
+
+# The stages spend most of their time waiting for pods, so they run in two lanes.
+run_all_stages() {
+  local folder
+  # All at once keeps every core busy. What does not build or install fails in its own stage.
+  if ! (configure_for_test && ninja -C "$test_build" -j "$(nproc)" -k 0 >/dev/null && need_real_pods); then
+    run_stages library daemon offline package scripts cluster deployed demo
+    return
+  fi
+  all_is_built=yes
+  folder=$(mktemp -d)
+  tally "first lane" run_lanes "$folder"
+  tally "second lane" report_second_lane "$folder"
+  rm -r "$folder"
+}
+
+run_test() {
+  local stage
+  for stage; do
+    [[ $stage =~ ^(library|daemon|offline|package|scripts|cluster|deployed|demo|compilers)$ ]] || misuse "unknown stage: $stage"
+  done
+  # Here, so that no stage asks for a password again.
+  can_be_root || true
+  if (($#)); then run_stages "$@"; else run_all_stages; fi
   print_tally
 }

@@ -23,10 +23,10 @@ def usual_flags(export):
     return ["--workspace-content-path", export, "--claim-policy-grace", "0s"]
 
 
-def write_certificate(folder, names):
+def write_certificate(folder, name, kind="IP"):
     certificate, key = folder / "tls.crt", folder / "tls.key"
     run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "1",
-        "-subj", "/CN=sandboxclaim", "-addext", f"subjectAltName={names}", "-out", certificate, "-keyout", key)
+        "-subj", "/CN=sandboxclaim", "-addext", f"subjectAltName={kind}:{name}", "-out", certificate, "-keyout", key)
     return certificate, key
 
 

@@ -151,7 +151,7 @@ def test_a_hand_written_claim_binds_but_cannot_stand_in_for_the_registrys(tenant
 
 
 def test_the_api_is_served_over_tls(daemon, tenant, tmp_path):
-    certificate, key = write_certificate(tmp_path, "IP:127.0.0.1")
+    certificate, key = write_certificate(tmp_path, "127.0.0.1")
     daemon.restart("--tls-cert", certificate, "--tls-key", key)
     plain = tenant.set_up()
     with pytest.raises((OSError, http.client.HTTPException)):

@@ -66,6 +66,27 @@ TEST_CASE_FIXTURE(command_line, "the version and help go to standard output") {
     CHECK(contains(err.str(), "frobnicate"));
 }
 
+TEST_CASE_FIXTURE(command_line, "every subcommand's help has an example of it") {
+    for (const char* name : {"serve", "acquire", "touch", "sync", "release", "check", "render", "simulate", "explain",
+                             "doctor", "versions", "drain", "token", "volume-agent"}) {
+        CHECK(run({name, "--help"}) == 0);
+        CHECK(contains(out.str().substr(out.str().find("Example")), std::string("sandboxclaim ") + name));
+    }
+}
+
+TEST_CASE_FIXTURE(command_line, "a flag wins over its variable") {
+    // NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs.
+    ::setenv("SANDBOXCLAIM_URL", "ftp://variable", 1);
+    const char* const url = "--url=https://127.0.0.1:1";
+    const char* const authority = "--ca-file=/no/such/file";
+    CHECK(run({"touch", "a", "--runtime=a", "--token-file=t", url, authority}) == 2);
+    CHECK(contains(err.str(), "/no/such/file"));
+    CHECK(run({"versions", "list", "p", "-n", "a", "--kubeconfig", kubeconfig.c_str(), url, authority}) == 2);
+    CHECK(contains(err.str(), "/no/such/file"));
+    ::unsetenv("SANDBOXCLAIM_URL");
+    // NOLINTEND(concurrency-mt-unsafe)
+}
+
 TEST_CASE_FIXTURE(command_line, "misuse of serve exits with 2 and names the cause") {
     // With no kubeconfig, a check that let a flag through would still stop before any socket is made.
     const std::string missing = files.path() / "missing";

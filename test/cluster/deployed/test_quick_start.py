@@ -31,7 +31,7 @@ def readme_commands(heading):
 
 
 def test_the_readmes_offline_commands_run(binary):
-    assert "kind: NetworkPolicy" in shell(readme_commands("Test policy offline"), binary)
+    assert "may be reached by" in shell(readme_commands("Test policy offline"), binary)
 
 
 def test_the_dockerfile_makes_the_same_image(binary):

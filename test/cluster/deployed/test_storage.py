@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from deployment import SERVICE
 from install import DENIAL, write_certificate
 from kube import SYSTEM_NAMESPACE, Failure, content_volume
 from objects import manifest, name_of
@@ -51,7 +52,7 @@ def test_two_teams_on_volumes_that_the_daemon_cannot_mount(release, tmp_path):
 
 def test_a_namespace_scoped_install_with_its_own_certificate_and_export(release, cluster, export, issuer, tmp_path):
     served, astray, unserved = release.add_team(), release.add_team(), release.add_team()
-    certificate, key = write_certificate(tmp_path, f"DNS:sandboxclaim.{SYSTEM_NAMESPACE}.svc")
+    certificate, key = write_certificate(tmp_path, SERVICE, "DNS")
     release.system("create", "secret", "tls", "mine", "--cert", certificate, "--key", key)
     own = content_volume(SYSTEM_NAMESPACE, export)
     cluster.apply(own, manifest("PersistentVolumeClaim", None, metadata=own["spec"]["claimRef"], spec={
