@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"time"
 )
@@ -36,13 +37,15 @@ func (sandbox Acquired) WaitForPort(ctx context.Context, port string) (string, e
 }
 
 // KeepAlive touches a sandbox until the context ends, which gives nil, or the sandbox does, which gives
-// ErrSandboxEnded. It outlasts any other failure. Wait for it before a release, which a late touch would cancel.
+// ErrSandboxEnded. It logs any other failure. Wait for it before a release, which a late touch would cancel.
 func (c *Client) KeepAlive(ctx context.Context, sandbox Acquired) error {
 	interval := time.Duration(sandbox.TouchEverySeconds * float64(time.Second))
 	setDefault(&interval, defaultTouchInterval)
 	for sleep(ctx, interval) {
 		if err := c.Touch(ctx, sandbox.Name); errors.Is(err, ErrSandboxEnded) {
 			return err
+		} else if err != nil && ctx.Err() == nil {
+			slog.Warn("sandbox not renewed", "sandbox", sandbox.Name, "error", err)
 		}
 	}
 	return nil

@@ -10,7 +10,7 @@ namespace sandboxclaim::cli {
 namespace {
 
 /// Gives the network plugin time to hear of a pod that has just started.
-constexpr auto probe_patience = std::chrono::seconds(15);
+constexpr auto probe_patience = std::chrono::seconds(30);
 
 void listen_until_stopped() {
     net::event_loop loop;

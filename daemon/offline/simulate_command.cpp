@@ -6,10 +6,23 @@
 #include <sandboxclaim/testing/offline/scenario_reader.hpp>
 
 #include <array>
+#include <map>
 #include <ostream>
 
 namespace sandboxclaim::offline {
 namespace {
+
+/// Each claim is weighed against the rest of its session.
+void check_session_sizes(const inventory& given) {
+    constexpr int most_claims = 32;
+    std::map<std::string, int> sizes;
+    for (const given_ptr& one : given.of_kind(resource::claim)) {
+        const auto& claim = one->as<sandbox_claim>();
+        if (++sizes[session_lock(claim.runtime_key(), claim.spec.session_id)] <= most_claims) continue;
+        throw config_error(fmt::format("session {} is given over {} claims, the most that are played",
+                                       printable(claim.spec.session_id), most_claims));
+    }
+}
 
 /// A claim that the daemon fails may be what a scenario is about, so only the API server's findings stop it.
 std::vector<scenario> playable_scenarios(input& read, std::ostream& err) {
@@ -19,6 +32,7 @@ std::vector<scenario> playable_scenarios(input& read, std::ostream& err) {
     if (!findings.empty()) throw std::runtime_error(counted(findings.size(), "finding") + ", so nothing is played");
     if (read.scenarios.empty()) throw config_error("the files hold no document with kind: Scenario and no apiVersion");
 
+    check_session_sizes(read.objects);
     scenario_reader reader(read.objects);
     std::vector<scenario> scenarios;
     scenarios.reserve(read.scenarios.size());

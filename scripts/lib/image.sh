@@ -4,12 +4,12 @@
 : "${root:?}"
 readonly trusted_authorities=/etc/ssl/certs/ca-certificates.crt
 
-# Takes a finished build folder and further options for `umoci config`. Leaves there image/, the files, and image.tar.
+# Takes a finished build folder. Leaves there image/, the files, and image.tar.
 pack_image() {
   local binary=$1/sandboxclaim files=$1/image layout=$1/image-layout image
   apt_install ca-certificates umoci
   image=$layout:localhost/$("$binary" --version | tr ' ' :)
-  rm -rf "$files" "$layout"
+  rm -rf "$files" "$layout" "$1/image.tar"
   stage_program "$binary" "$files"
   stage_glibc "$binary" "$files"
   stage_licences "$files"
@@ -20,7 +20,7 @@ pack_image() {
   umoci new --image "$image"
   quietly umoci insert --rootless --image "$image" "$files" /
   umoci config --image "$image" --config.user 65532:65532 --config.entrypoint /bin/sandboxclaim \
-    --config.env "SSL_CERT_FILE=$trusted_authorities" "${@:2}"
+    --config.env "SSL_CERT_FILE=$trusted_authorities"
   umoci gc --layout "$layout"
   tar -C "$layout" -cf "$1/image.tar" oci-layout index.json blobs
   rm -r "$layout"

@@ -150,11 +150,12 @@ need_static_busybox() {
   find "$folder/files" -type f -path '*/bin/busybox' -exec mv {} "$folder/busybox" \;
 }
 
-# Unpacked, because Debian's prometheus starts a system service.
+# Unpacked, because both of Debian's packages start a system service.
 need_cluster_services() {
-  local folder=$SANDBOXCLAIM_CACHE/prometheus
+  local folder=$SANDBOXCLAIM_CACHE/services
+  apt_install skopeo
   conda_install coredns coredns=1.8.4
-  [[ -x $folder/files/usr/bin/promtool ]] || apt_unpack "$folder" prometheus
+  [[ -x $folder/files/usr/bin/promtool ]] || apt_unpack "$folder" prometheus docker-registry
   PATH=$PATH:$SANDBOXCLAIM_CACHE/coredns/bin:$folder/files/usr/bin
 }
 

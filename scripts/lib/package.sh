@@ -2,6 +2,7 @@
 # ./dev dist, and the tests of the library as other projects use it.
 
 : "${root:?}"
+readonly package_tools=(clang-19 cmake git make patchelf python3-pytest-xdist)
 readonly glibc_library='/(libc|libm|libdl|librt|libpthread|libresolv)\.so'
 
 libraries_of() { ldd "$1" | awk '$2 == "=>" { print $3 }'; }
@@ -63,13 +64,12 @@ dist() {
 # The tests' own build stands in for ./dev dist's, which would take minutes more.
 pack_for_test() {
   build_for_test sandboxclaim
-  apt_install cmake make
+  apt_install "${package_tools[@]}"
   pack "${test_build:?}"
 }
 
 test_package() {
   pack_for_test
-  apt_install clang-19 git python3-pytest-xdist
   "${pytest[@]:?}" --numprocesses "$(nproc)" test/package
 }
 

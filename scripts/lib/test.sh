@@ -65,14 +65,13 @@ test_cluster() {
 test_deployed() {
   build_for_test sandboxclaim
   need_real_pods
-  apt_install skopeo
   need_cluster_services
-  # With its usual quarantine, the sanitizer would not fit the chart's memory limit.
-  pack_image "$test_build" --config.env ASAN_OPTIONS=quarantine_size_mb=4 --config.env UBSAN_OPTIONS=halt_on_error=1
+  quietly "$root/dev" image
   on_new_cluster node "${pytest[@]}" --maxfail=3 test/cluster/deployed
 }
 
 test_demo() {
+  quietly "$root/dev" build
   build_for_test sandboxclaim
   need_real_pods
   as_root "${pytest[@]}" --capture=no test/demo
@@ -86,6 +85,12 @@ run_stages() {
     *) tally "$stage" "test_$stage" ;;
     esac
   done
+}
+
+# Beforehand, so that no lane installs while the other runs.
+install_for_lanes() {
+  need_real_pods && need_client_tools && need_cluster_services &&
+    apt_install "${package_tools[@]}" ca-certificates umoci
 }
 
 run_lane() {
@@ -105,7 +110,7 @@ report_second_lane() { cat "$1/log" && [[ -e $1/passed ]]; }
 run_all_stages() {
   local folder
   # All at once keeps every core busy. What does not build or install fails in its own stage.
-  if ! (configure_for_test && ninja -C "$test_build" -j "$(nproc)" -k 0 >/dev/null && need_real_pods); then
+  if ! (configure_for_test && ninja -C "$test_build" -j "$(nproc)" -k 0 >/dev/null && install_for_lanes); then
     run_stages library daemon offline package scripts cluster deployed demo
     return
   fi

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import select
 import subprocess
 
 import pytest
@@ -68,7 +69,14 @@ def test_a_wait_shows_on_a_terminal_and_is_explained(command, project, tenant):
     told = json.loads(command("explain", "-n", tenant.namespace, queued, "-o", "json").stdout)
     assert told["reason"] == "CeilingReached" and f"The slots are held by {first} of session one." in told["why"]
     assert "maxConcurrent" in told["changes"][0]
-    eventually("progress", lambda: b"waiting for shell: " in os.read(screen, 4096))
+    shown = bytearray()
+
+    def shows_progress():
+        if select.select([screen], [], [], 0)[0]:
+            shown.extend(os.read(screen, 4096))
+        return b"waiting for shell: " in shown
+
+    eventually("progress", shows_progress)
     project.agent.release(immediate=True)
     assert waiting.result().stdout.startswith(f"{queued} created\n")
     os.close(screen)

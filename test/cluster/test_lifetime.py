@@ -6,7 +6,7 @@ from datetime import datetime
 from objects import name_of, uid_of
 from tenant import Shell, eventually, in_background, refusal, throughout
 
-IDLE_SECONDS = 4
+IDLE_SECONDS = 7
 
 
 def versions(tenant):

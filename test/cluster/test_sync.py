@@ -98,9 +98,10 @@ def test_a_release_promotes_what_the_pod_writes_as_it_stops_and_the_next_session
     args = tenant.get("SandboxClass", "shell")["spec"]["args"]
     args[-1] = args[-1].replace("trap exit TERM", "trap 'sleep 2; echo bye >/workspace/last; exit' TERM")
     tenant.patch("SandboxClass", "shell", spec={"args": args})
-    name = project.work("echo work >note")
+    project.work("echo work >note")
     project.agent.release()
-    eventually("the deletion to start", lambda: "deletionTimestamp" in tenant.get("SandboxClaim", name)["metadata"])
+    eventually("the deletion to start",
+               lambda: all("deletionTimestamp" in each["metadata"] for each in tenant.claims()))
     assert project.agent.shell("two").run("cat /workspace/note /workspace/last") == "work\nbye"
 
 

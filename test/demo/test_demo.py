@@ -13,14 +13,14 @@ STORY = ["env", f"PYTHONPATH={ROOT / 'scripts'}", sys.executable, "-m", "demo",
          "--binary", os.environ["SANDBOXCLAIM_BINARY"]]
 
 
-def tell(*command):
-    done = subprocess.run([CLUSTER, *command], capture_output=True, text=True, timeout=600)
+def tell(*command, program=CLUSTER):
+    done = subprocess.run([program, *command], capture_output=True, text=True, timeout=600)
     print(done.stdout, done.stderr)
     return done
 
 
-def test_with_real_pods(tmp_path):
-    done = tell("run", tmp_path / "cluster", "node", *STORY, "--local", "node")
+def test_with_real_pods():
+    done = tell("demo", program=ROOT / "dev")
     assert done.returncode == 0
     assert done.stdout.count("blocked:") == done.stdout.count("control:") == 2
     assert "the edit arrives" in done.stdout and "not shown" not in done.stdout

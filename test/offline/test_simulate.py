@@ -146,3 +146,14 @@ def test_it_needs_a_scenario_and_manifests_that_a_cluster_would_take(here):
     assert "kind: Scenario" in here.run("simulate", TEAM, status=2).stderr
     broken = here.write([runtime(maxConcurrent=0)])
     assert "maxConcurrent" in here.run("simulate", broken, "-", stdin=scenario("- wait: 1s"), status=1).stderr
+
+
+def test_a_session_past_the_limit_is_refused(here):
+    claims = "".join(f"""---
+apiVersion: omnia.altairalabs.ai/v1alpha1
+kind: SandboxClaim
+metadata: {{name: c{number}, namespace: my-agents}}
+spec: {{agentRuntimeRef: {{name: my-agent}}, classRef: {{name: editor}}, sessionID: one}}
+""" for number in range(33))
+    done = here.run("simulate", EXAMPLE, "-", stdin=claims, status=2)
+    assert "session one is given over 32 claims" in done.stderr

@@ -24,7 +24,8 @@ def package(binary, tmp_path_factory):
 @pytest.fixture
 def repository(tmp_path):
     """The work tree as a git repository, with whatever is not yet committed."""
-    made = shutil.copytree(ROOT, tmp_path / "repository", ignore=shutil.ignore_patterns(".*", "build", "build-*"))
+    left_out = shutil.ignore_patterns(".*", "build", "build-*", "__pycache__")
+    made = shutil.copytree(ROOT, tmp_path / "repository", ignore=left_out)
     run_in(made, "git", "init")
     run_in(made, "git", "add", ".")
     run_in(made, "git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-m", "Everything")

@@ -113,7 +113,7 @@ def test_a_user_without_root_gets_a_control_plane_and_is_told_about_pods():
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
         home.chmod(0o777)
-        shutil.copytree(ROOT / "scripts", home / "scripts")
+        shutil.copytree(ROOT / "scripts", home / "scripts", ignore=shutil.ignore_patterns("__pycache__"))
         (home / "bin").mkdir()
         for program in "etcd", "kubectl", "kube-apiserver", "kube-controller-manager", "kube-scheduler":
             shutil.copy(shutil.which(program), home / "bin")

@@ -46,17 +46,16 @@ class Client:
                 requested_by: Requester | None = None, declaration: Declaration | None = None,
                 delegation: str | None = None) -> Sandbox:
         """For a `with` block. `code` is short for `code/default`, and the session is a new one unless it is given."""
-        whole_handle = handle if "/" in handle else f"{handle}/default"
         session_id = uuid.uuid4().hex if session is None else session
-        return Sandbox(self, session_id, whole_handle, port, lambda: self.acquire(
-            session_id, whole_handle, must_exist=must_exist, requested_by=requested_by, declaration=declaration,
+        return Sandbox(self, session_id, _whole(handle), port, lambda: self.acquire(
+            session_id, handle, must_exist=must_exist, requested_by=requested_by, declaration=declaration,
             delegation=delegation))
 
     def acquire(self, session: str, handle: str, *, must_exist: bool = False, requested_by: Requester | None = None,
                 declaration: Declaration | None = None, delegation: str | None = None) -> Acquired:
         """Finds or creates a session's sandbox, and waits until it is ready."""
-        request = AcquireRequest(agentRuntime=self._runtime, sessionId=session, handle=handle, mustExist=must_exist,
-                                 requestedBy=requested_by, declaration=declaration)
+        request = AcquireRequest(agentRuntime=self._runtime, sessionId=session, handle=_whole(handle),
+                                 mustExist=must_exist, requestedBy=requested_by, declaration=declaration)
         return cast(Acquired, self._call("acquire", request, 200, self._deadlines.acquire, delegation=delegation))
 
     def touch(self, name: str, *, stop: threading.Event | None = None) -> None:
@@ -73,7 +72,7 @@ class Client:
         """Ends a session's sandboxes, or only the one with `handle`."""
         request = ReleaseRequest(agentRuntime=self._runtime, sessionId=session, immediate=immediate, cancel=cancel)
         if handle is not None:
-            request["handle"] = handle
+            request["handle"] = _whole(handle)
         self._call("release", request, 204, self._deadlines.other)
 
     def _call(self, route: str, request: object, success: int, seconds: float, stop: threading.Event | None = None,
@@ -99,6 +98,10 @@ class Client:
             if stopped or seconds <= 0:
                 raise last
             pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+
+
+def _whole(handle: str) -> str:
+    return handle if "/" in handle else f"{handle}/default"
 
 
 def _route(name: str, operation: str) -> str:

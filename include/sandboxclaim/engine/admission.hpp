@@ -72,13 +72,15 @@ public:
         const sandbox_settings& limits = runtime->spec.sandbox;
         line& queue = found->second;
         std::vector<object_key> granted;
+        std::set<std::string_view> weighed;
+        std::set<const sandbox_claim*> eligible;
         for (auto at = queue.waiters.begin();
              at != queue.waiters.end() && std::ssize(queue.holders) < limits.max_concurrent;) {
             const auto& claim = *store_.find<sandbox_claim>({resource::claim, runtime_key.namespace_, at->name});
-            const auto session =
-                by_precedence(store_.group<sandbox_claim>(topic::session(runtime_key, claim.spec.session_id)));
+            // A grant changes the standing of nobody behind it, so each session is weighed once.
+            if (weighed.insert(claim.spec.session_id).second) add_eligible(claim, limits, eligible);
             const auto waiter = at++;
-            if (!standing_of(claim, session, limits).eligible()) continue;
+            if (!eligible.contains(&claim)) continue;
             queue.holders.insert(queue.waiters.extract(waiter));
             granted.push_back(claim.key());
         }
@@ -112,6 +114,16 @@ private:
         std::set<ticket> holders;
         std::set<ticket> waiters;
     };
+
+    void add_eligible(const sandbox_claim& member, const sandbox_settings& limits,
+                      std::set<const sandbox_claim*>& into) const {
+        const auto session =
+            by_precedence(store_.group<sandbox_claim>(topic::session(member.runtime_key(), member.spec.session_id)));
+        const std::vector<session_standing> standings = standings_in(session, limits);
+        for (std::size_t at = 0; at < session.size(); ++at) {
+            if (standings[at].eligible()) into.insert(session[at]);
+        }
+    }
 
     static ticket ticket_of(const sandbox_claim& claim) {
         const object_meta& meta = claim.metadata;

@@ -15,6 +15,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <string>
 
 namespace sandboxclaim {
@@ -93,17 +94,34 @@ inline void observe_neighbours(view& objects, claim_observation& seen) {
         seen.released = objects.unnoted().group<sandbox_claim>(topic::released(namespace_, claim.spec.target_path));
 }
 
+/// By the labels that its pods have or would have, so that a namespace's other policies cost nothing.
+inline void observe_other_policies(view& objects, claim_observation& seen) {
+    const std::string& namespace_ = seen.claim->metadata.namespace_;
+    const auto add = [&](const std::vector<const k8s::network_policy*>& found) {
+        std::ranges::copy_if(found, std::back_inserter(seen.other_policies),
+                             [&](const auto* one) { return one != seen.baseline && one != seen.objects.policy; });
+    };
+    const std::string general = topic::policies(namespace_, "");
+    objects.note(general);
+    if (seen.offered && objects.unnoted().group_size(general) > (seen.baseline ? 1U : 0U)) {
+        const string_map planned = pod_labels(*seen.claim, seen.offered->spec);
+        std::set<std::pair<std::string_view, std::string_view>> labels(planned.begin(), planned.end());
+        labels.emplace();
+        for (const k8s::pod* pod : seen.objects.pods)
+            labels.insert(pod->metadata.labels.begin(), pod->metadata.labels.end());
+        for (const auto& [key, value] : labels)
+            add(objects.unnoted().group<k8s::network_policy>(topic::policies_by_label(namespace_, key, value)));
+    }
+    add(objects.group<k8s::network_policy>(topic::policies(namespace_, seen.claim->sandbox_id())));
+}
+
 /// The class, and what it makes the sandbox rest on.
 inline void observe_class(view& objects, claim_observation& seen) {
     seen.offered = objects.find<sandbox_class>(seen.claim->class_key());
     if (seen.workspace) seen.content_volume = objects.find(content_volume_key(*seen.workspace));
     const std::string& namespace_ = seen.claim->metadata.namespace_;
     seen.baseline = objects.find<k8s::network_policy>(baseline_policy_key(namespace_));
-    for (const std::string& selected : {std::string(), seen.claim->sandbox_id()}) {
-        std::ranges::copy_if(objects.group<k8s::network_policy>(topic::policies(namespace_, selected)),
-                             std::back_inserter(seen.other_policies),
-                             [&](const auto* one) { return one != seen.baseline && one != seen.objects.policy; });
-    }
+    observe_other_policies(objects, seen);
     if (!seen.offered) return;
     if (seen.install->chosen.volume_agent && seen.offered->spec.filesystem.workspace && !seen.claim->ever_bound()) {
         if (const auto agent = find_volume_agent(observe_volume_agent(objects, namespace_)); !agent)

@@ -29,6 +29,11 @@ inline std::string policies(std::string_view namespace_, std::string_view sandbo
     return fmt::format("policies/{}/{}", namespace_, sandbox_id);
 }
 
+/// Those of the latter whose selector has this as its first label or, with an empty key, has none.
+inline std::string policies_by_label(std::string_view namespace_, std::string_view key, std::string_view value) {
+    return fmt::format("labelled/{}/{}={}", namespace_, key, value);
+}
+
 inline std::string owners(std::string_view namespace_) {
     return fmt::format("owners/{}", namespace_);
 }
@@ -111,6 +116,15 @@ inline std::vector<std::string> groups_of(const sandbox_claim& claim) {
     return groups;
 }
 
+inline std::vector<std::string> groups_of(const k8s::network_policy& policy) {
+    const std::string& namespace_ = policy.metadata.namespace_;
+    const string_map& wanted = policy.spec.pod_selector.match_labels;
+    if (const std::string_view id = value_at(wanted, label::sandbox_id); !id.empty()) return {policies(namespace_, id)};
+    return {policies(namespace_, ""),
+            wanted.empty() ? policies_by_label(namespace_, "", "")
+                           : policies_by_label(namespace_, wanted.begin()->first, wanted.begin()->second)};
+}
+
 inline std::vector<std::string> groups_of(resource type, const api_object* object) {
     if (!object) return {};
     const std::string& namespace_ = object->metadata.namespace_;
@@ -120,10 +134,7 @@ inline std::vector<std::string> groups_of(resource type, const api_object* objec
             return {pods(
                 namespace_,
                 claim_of_sandbox(object->metadata.name).value_or(value_at(object->metadata.labels, label::claim)))};
-        case resource::network_policy: {
-            const label_selector& selector = as<k8s::network_policy>(object)->spec.pod_selector;
-            return {policies(namespace_, value_at(selector.match_labels, label::sandbox_id))};
-        }
+        case resource::network_policy: return groups_of(*as<k8s::network_policy>(object));
         case resource::workspace: return {owners(as<team_workspace>(object)->spec.namespace_.name)};
         case resource::runtime: return {runtimes_like(*as<agent_runtime>(object))};
         case resource::registry: return {registries(namespace_)};

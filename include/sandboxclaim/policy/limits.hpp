@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -46,17 +47,26 @@ struct session_standing {
     bool eligible() const { return !duplicate && !held_back; }
 };
 
-/// `session` lists the live claims in order of precedence: those admitted, then the others oldest first.
+/// One for each of `session`, which lists the live claims in order of precedence: those admitted, then the others
+/// oldest first.
+inline std::vector<session_standing> standings_in(std::span<const sandbox_claim* const> session,
+                                                  const sandbox_settings& limits) {
+    std::vector<session_standing> standings;
+    std::vector<const sandbox_claim*> ahead;
+    std::set<std::string_view> handles;
+    for (const sandbox_claim* one : session) {
+        const bool duplicate = !one->spec.handle.empty() && !handles.insert(one->spec.handle).second;
+        standings.push_back({duplicate, check_session_limits(ahead, one->spec, limits)});
+        if (one->holds_slot() || standings.back().eligible()) ahead.push_back(one);
+    }
+    return standings;
+}
+
 inline session_standing standing_of(const sandbox_claim& claim, std::span<const sandbox_claim* const> session,
                                     const sandbox_settings& limits) {
-    std::vector<const sandbox_claim*> ahead;
-    for (const sandbox_claim* other : session) {
-        session_standing standing{!other->spec.handle.empty() && claim_for_handle(session, other->spec.handle) != other,
-                                  check_session_limits(ahead, other->spec, limits)};
-        if (other == &claim) return standing;
-        if (other->holds_slot() || standing.eligible()) ahead.push_back(other);
-    }
-    return {};
+    const auto found = std::ranges::find(session, &claim);
+    if (found == session.end()) return {};
+    return standings_in({session.begin(), std::next(found)}, limits).back();
 }
 
 }  // namespace sandboxclaim

@@ -4,15 +4,15 @@ import os
 from contextlib import closing
 
 import pytest
-from deployment import Release, start_dns
+from deployment import Release, start_dns, start_registry
 from kube import CLUSTER, Cluster, run
 
 
 @pytest.fixture(scope="session")
-def cluster(cluster_state, binary):
+def cluster(cluster_state):
     cluster = Cluster(cluster_state / "kubeconfig")
     os.environ["KUBECONFIG"] = str(cluster.kubeconfig)
-    run("ctr", "--namespace", "k8s.io", "images", "import", binary.parent / "image.tar")
+    start_registry(cluster_state)
     run(CLUSTER, "image", cluster_state, "busybox:1.37.0", cluster_state / "busybox")
     run(CLUSTER, "storage", cluster_state)
     start_dns(cluster, cluster_state)

@@ -1,6 +1,7 @@
 """An install of the chart with its image, and the teams that use it."""
 
 import json
+import os
 import re
 import shutil
 import ssl
@@ -8,12 +9,14 @@ import subprocess
 from pathlib import Path
 
 from install import assert_clean
-from kube import CHART, CLUSTER, SYSTEM_NAMESPACE, Http, run
+from kube import CHART, CLUSTER, ROOT, SYSTEM_NAMESPACE, Http, run
 from objects import WORKSPACE, manifest, name_of
 from project import TARGET, files_in
 from tenant import Shell, Tenant, eventually
 
-IMAGE = "localhost/sandboxclaim"
+REGISTRY = "localhost:5000"
+IMAGE = f"{REGISTRY}/sandboxclaim"
+ARCHIVE = f"oci-archive:{ROOT}/build/image.tar"
 SERVICE = "sandboxclaim." + SYSTEM_NAMESPACE + ".svc"
 
 
@@ -29,6 +32,19 @@ def start_dns(cluster, state):
     cluster.kubectl("create", "clusterrolebinding", "dns", "--clusterrole=view", "--serviceaccount=kube-system:default")
     cluster.kubectl("run", "-n", "kube-system", "dns", "--image=localhost/coredns:dev", "--labels=k8s-app=kube-dns")
     cluster.kubectl("expose", "-n", "kube-system", "pod/dns", "--port=53", "--protocol=UDP", "--cluster-ip=10.96.0.10")
+
+
+def start_registry(state):
+    """On the cluster's own loopback, so it ends with the cluster."""
+    (state / "registry.yaml").write_text(json.dumps({
+        "version": "0.1", "storage": {"filesystem": {"rootdirectory": str(state / "registry")}},
+        "http": {"addr": REGISTRY}}))
+    with (state / "log" / "registry.log").open("w") as log:
+        subprocess.Popen(["docker-registry", "serve", state / "registry.yaml"], stdout=log, stderr=log)
+    (state / "registries.conf").write_text(f'[[registry]]\nlocation = "{REGISTRY}"\ninsecure = true\n')
+    os.environ["CONTAINERS_REGISTRIES_CONF"] = str(state / "registries.conf")
+    push = ["skopeo", "copy", ARCHIVE, f"docker://{IMAGE}:0.1.0"]
+    eventually("the push", lambda: subprocess.run(push).returncode == 0)
 
 
 def finds_no(cluster, *arguments):
@@ -47,11 +63,14 @@ class Release:
 
     def close(self):
         print(self.cluster.kubectl("get", "pods,sandboxclaims", "--all-namespaces"), logs := self.logs(), sep="\n")
+        restarts = self.cluster.kubectl("get", "pods", "--all-namespaces", "-l", "!job-name,!k8s-app", "-o",
+                                        "jsonpath={.items[*].status.containerStatuses[*].restartCount}")
         for team in self._teams:
             team.close()
         self.helm("uninstall", "sandboxclaim", "--no-hooks", "--ignore-not-found")
         self.system("delete", "pods,leases", "--all", "--force")
         assert_clean(logs, self.tolerated)
+        assert set(restarts.split()) <= {"0"}, "a container has crashed"
 
     def system(self, *arguments, stdin=""):
         return self.cluster.kubectl("-n", SYSTEM_NAMESPACE, *arguments, stdin=stdin)

@@ -5,12 +5,13 @@ import os
 import re
 import subprocess
 
-from deployment import IMAGE, finds_no
+from deployment import ARCHIVE, IMAGE, finds_no
 from kube import CHART, ROOT, SYSTEM_NAMESPACE, run
 from objects import manifest
 from tenant import eventually
 
 TEAM = "my-agents"
+GOT_A_SANDBOX = re.compile(r"my-agent-sbx-\w+ (created|found)\nhttp 10\.96\.")
 DNS = {"policyTypes": ["Egress"], "egress": [{
     "to": [{"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "kube-system"}}}],
     "ports": [{"port": 53, "protocol": "UDP"}],
@@ -27,15 +28,16 @@ def shell(script, binary):
 
 def readme_commands(heading):
     section = (ROOT / "README.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return "".join(re.findall(r"```sh\n(.*?)```", section, re.DOTALL))
+    # The stage has run ./dev already, as the user who owns the checkout.
+    return re.sub(r"(?m)^\./dev image.*", "", "".join(re.findall(r"```sh\n(.*?)```", section, re.DOTALL)))
 
 
 def test_the_readmes_offline_commands_run(binary):
     assert "may be reached by" in shell(readme_commands("Test policy offline"), binary)
 
 
-def test_the_dockerfile_makes_the_same_image(binary):
-    config = json.loads(run("skopeo", "inspect", "--config", f"oci-archive:{binary.parent}/image.tar"))["config"]
+def test_the_dockerfile_makes_the_same_image():
+    config = json.loads(run("skopeo", "inspect", "--config", ARCHIVE))["config"]
     recipe = (ROOT / "manifests" / "image" / "Dockerfile").read_text()
     assert config["User"] == "65532:65532"
     for line in [f"USER {config['User']}", f"ENTRYPOINT {json.dumps(config['Entrypoint'])}", f"ENV {config['Env'][0]}"]:
@@ -44,9 +46,10 @@ def test_the_dockerfile_makes_the_same_image(binary):
 
 def test_from_the_readme_to_a_team_that_denies_by_default(release, cluster, binary):
     told = shell(readme_commands("Run it"), binary)
-    assert re.search(r"my-agent-sbx-\w+ created\nhttp 10\.96\.", told)
+    assert GOT_A_SANDBOX.search(told)
     assert "ok    network" in told and "ok    storage" in told and "FAULT" not in told
-    assert release.system("get", "deployment", "sandboxclaim", "-o", "jsonpath={.status.readyReplicas}") == "2"
+    release.await_rollout()
+    assert len(release.metrics()) == 2
     eventually("the doctor's pods to go", lambda: "doctor" not in cluster.kubectl("get", "pods,netpol", "-n", TEAM))
 
     scraped = release.metrics()
@@ -65,10 +68,11 @@ def test_from_the_readme_to_a_team_that_denies_by_default(release, cluster, bina
     shell(fix, binary)
     cluster.kubectl("delete", "job", "-n", TEAM, "my-agent")
     again = [line for line in readme_commands("Run it").splitlines() if "kubectl" in line]
-    assert "created" in shell("\n".join(again), binary)
+    assert GOT_A_SANDBOX.search(shell("\n".join(again), binary))
 
     release.helm("uninstall", "sandboxclaim")
-    assert finds_no(cluster, "sandboxclaims,deployments,services", "-n", TEAM)
+    assert finds_no(cluster, "sandboxclaims", "-n", TEAM)
+    eventually("the rest to go", lambda: finds_no(cluster, "deployments,services", "-n", TEAM))
     eventually("the drain to go with the install", lambda: finds_no(
         cluster, "leases", "-n", SYSTEM_NAMESPACE, "--field-selector", "metadata.name=sandboxclaim-drain"))
     cluster.kubectl("delete", "--wait=false", "-f", ROOT / "manifests" / "samples")

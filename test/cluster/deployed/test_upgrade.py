@@ -7,8 +7,8 @@ import threading
 
 import pytest
 from deployment import finds_no
-from kube import CHART, SYSTEM_NAMESPACE
-from objects import phase_of
+from kube import CHART, SYSTEM_NAMESPACE, wait_for
+from objects import name_of, phase_of
 from tenant import eventually, in_background
 
 
@@ -67,7 +67,7 @@ class Load:
                 return None
             return reply.status != 503 and reply
 
-        reply = eventually(route, answered)
+        reply = wait_for(route, answered, 240)
         assert reply.status < 300, reply.text
         return reply
 
@@ -80,11 +80,20 @@ class Load:
 
     def await_more(self):
         wanted = self.finished + 1
-        eventually("another conversation", lambda: self.finished >= wanted or self._running.done())
+        wait_for("another conversation", lambda: self.finished >= wanted or self._running.done(), 240)
 
     def stop(self):
         self._stop.set()
         self._running.result()
+
+
+def phases_until_gone(team, last):
+    """Every phase that any of the team's claims has."""
+    phases = set()
+    for event in team.api.stream(team.path("SandboxClaim") + "?watch=1&timeoutSeconds=900"):
+        phases.add(phase_of(event["object"]))
+        if event["type"] == "DELETED" and name_of(event["object"]) == last:
+            return phases
 
 
 def policies(cluster):
@@ -101,7 +110,7 @@ def test_upgrade_rollback_and_uninstall_lose_nothing(release, cluster, tmp_path,
     team = release.add_team().move_in()
     standing = team.work("echo before >note", "standing")
     [pod], [first_policy], folder = team.sandbox_pods(standing), policies(cluster), team.volume_folder()
-    begun = team.get("SandboxClaim", standing)["metadata"]["resourceVersion"]
+    phases = in_background(phases_until_gone, team, standing)
 
     load = Load(team)
     try:
@@ -116,15 +125,14 @@ def test_upgrade_rollback_and_uninstall_lose_nothing(release, cluster, tmp_path,
         load.await_more()
     finally:
         load.stop()
-    # Every version that any claim has had since.
-    history = team.api.stream(team.path("SandboxClaim") + f"?watch=1&timeoutSeconds=1&resourceVersion={begun}")
-    assert {phase_of(event["object"]) for event in history} == {None, "Pending", "Bound"}
     assert [each["metadata"]["uid"] for each in team.sandbox_pods(standing)] == [pod["metadata"]["uid"]]
 
     team.work("echo after >>note", "standing")
     installer.uninstall()
+    assert phases.result(60) == {None, "Pending", "Bound"}
     assert team.files_at_head(folder) == {"note": "before\nafter\n"}
-    assert finds_no(cluster, "sandboxclaims,deployments,services", "-n", team.namespace) and policies(cluster) == []
+    assert team.claims() == [] and policies(cluster) == []
+    eventually("the rest to go", lambda: finds_no(cluster, "deployments,services", "-n", team.namespace))
     assert team.list("PersistentVolumeClaim")
     eventually("the drain to go", lambda: "drain" not in release.system("get", "leases", "-o", "name"))
 

@@ -128,7 +128,8 @@ inline reach reach_of(const inventory& given, const sandbox_claim& claim, const 
                 fmt::format("whatever {} allows, which is tolerated and not among the files", to_string(key)));
     }
     if (!claim.spec.target_path.empty())
-        found.files.push_back("its workspace is promoted to " + claim.spec.target_path);
+        found.files.insert(found.files.begin() + (found.files.empty() ? 0 : 1),
+                           "its workspace is promoted to " + claim.spec.target_path);
     return found;
 }
 
