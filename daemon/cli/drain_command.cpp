@@ -18,8 +18,14 @@ struct drain_flags {
     bool cancel = false;
 };
 
+void cancel_drain(live_cluster& cluster, const object_key& key) {
+    for (const cluster_request& request : cancellation_of(key)) cluster.send(request);
+}
+
 void begin_drain(live_cluster& cluster, const object_key& key) {
-    if (cluster.find(key)) return;
+    const auto found = cluster.find(key);
+    if (found && !is_cancelled(*found)) return;
+    if (found) cancel_drain(cluster, key);
     object_meta metadata{.name = key.name, .namespace_ = key.namespace_};
     // An uninstall then takes it away, so that the next install does not start drained.
     if (const auto account = cluster.find({resource::account, key.namespace_, manager_name}))
@@ -54,9 +60,10 @@ void drain(const drain_flags& flags, const console& streams) {
     live_cluster cluster(flags.kubeconfig);
     const object_key key{resource::lease, flags.daemon_namespace, drain_lease_for(flags.lease)};
     if (flags.cancel) {
-        if (cluster.send({verb::remove, key}).empty())
+        if (!cluster.find(key))
             throw std::runtime_error(to_string(key) +
                                      " does not exist, so there is no drain to end; see --daemon-namespace");
+        cancel_drain(cluster, key);
         streams.out << "The daemon admits claims again.\n";
         return;
     }

@@ -175,8 +175,16 @@ TEST_CASE_FIXTURE(chart_bed, "a drain promotes, ends everything, notes a conflic
     CHECK(mentions(notes.front(), "this work is kept as version"));
 
     node.start_time = 1s;
-    server.handle({verb::remove, drain});
-    clock.advance();
+    SUBCASE("by a person") {
+        for (const cluster_request& request : cancellation_of(drain)) server.handle(request);
+        clock.advance();
+    }
+    SUBCASE("but not by an uninstall, in the time that the daemon still has") {
+        server.handle({verb::remove, drain});
+        clock.advance(59s);
+        CHECK(count(resource::deployment) == 0);
+        clock.advance(1s);
+    }
     CHECK(mentions(answer_to(ask("acquire", 4), 3s), "addresses"));
 }
 

@@ -114,7 +114,13 @@ private:
         if (found && found->state == spare_state::adopting) scheduler_.wake_readers(topic::of_object(claim));
     }
 
-    void on_drain(bool draining) {
+    void on_drain(const api_object* lease) {
+        drain_end_ =
+            lease ? nullptr : world_.clock().call_at(world_.now() + drain_afterlife, [this] { set_draining(false); });
+        if (lease) set_draining(!is_cancelled(*lease));
+    }
+
+    void set_draining(bool draining) {
         if (draining == world_.install().draining) return;
         world_.log({log_level::warning, draining ? "draining" : "no longer draining"});
         world_.set_draining(draining);
@@ -122,7 +128,7 @@ private:
     }
 
     void on_change(const object_key& key, const api_object* before, const api_object* after) {
-        if (key == drain_key_) on_drain(after != nullptr);
+        if (key == drain_key_) on_drain(after);
         store_.pack_away(world_.install().chosen.unpacked_objects);
         if (key.type == resource::claim) on_claim(as<sandbox_claim>(before), as<sandbox_claim>(after));
         leadership_.on_change(key, before, after);
@@ -149,6 +155,7 @@ private:
     std::optional<agent_router> router_;
     census census_;
     object_key drain_key_;
+    subscription drain_end_;
     bool knows_itself_ = false;
     bool serving_ = false;
     bool stopping_ = false;

@@ -3,11 +3,26 @@
 #include <sandboxclaim/machine/plan.hpp>
 #include <sandboxclaim/model/lease.hpp>
 
+#include <array>
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace sandboxclaim {
+
+/// An uninstall removes the drain's Lease while the replicas still run, and they must start nothing in that time.
+inline constexpr duration drain_afterlife = std::chrono::minutes(1);
+
+inline bool is_cancelled(const api_object& drain) {
+    return drain.metadata.annotations.contains(annotation::cancelled);
+}
+
+/// In turn, these end a drain at once.
+inline std::array<cluster_request, 2> cancellation_of(const object_key& drain) {
+    const object_meta mark{.annotations = {{annotation::cancelled, "true"}}};
+    return {{{verb::patch, drain, {{"metadata", encode(mark)}}}, {verb::remove, drain}}};
+}
 
 /// The note, on the drain's Lease, of a claim that has settled with its work anywhere but at its target's HEAD.
 inline std::optional<cluster_request> note_unpromoted(const object_key& drain, const sandbox_claim& settled) {

@@ -37,6 +37,8 @@ inline constexpr const char* spare = "omnia.altairalabs.ai/sandbox-spare";
 inline constexpr const char* seal = "omnia.altairalabs.ai/sandbox-seal";
 /// On a volume agent's pod: the PVC that it mounts.
 inline constexpr const char* volume = "omnia.altairalabs.ai/sandbox-volume";
+/// On the drain's Lease: a person has ended the drain.
+inline constexpr const char* cancelled = "omnia.altairalabs.ai/cancelled";
 /// On the drain's Lease, followed by a hash: work that ended somewhere other than at its target's HEAD.
 inline constexpr std::string_view unpromoted = "omnia.altairalabs.ai/unpromoted-";
 }  // namespace annotation

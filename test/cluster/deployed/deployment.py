@@ -8,7 +8,7 @@ import ssl
 import subprocess
 from pathlib import Path
 
-from install import assert_clean
+from install import DENIAL, assert_clean
 from kube import CHART, CLUSTER, ROOT, SYSTEM_NAMESPACE, Http, run
 from objects import WORKSPACE, manifest, name_of
 from project import TARGET, files_in
@@ -78,6 +78,11 @@ class Release:
     def logs(self):
         return subprocess.run(["kubectl", "logs", "-n", SYSTEM_NAMESPACE, "-l", "app.kubernetes.io/name=sandboxclaim",
                                "--tail=300"], capture_output=True, text=True).stdout
+
+    def expect_denials(self):
+        """From here on, the daemon loses rights before it stops."""
+        assert_clean(self.logs())
+        self.tolerated.append(DENIAL)
 
     def helm(self, *arguments):
         return run("helm", *arguments, "--namespace", SYSTEM_NAMESPACE)

@@ -70,6 +70,7 @@ def test_from_the_readme_to_a_team_that_denies_by_default(release, cluster, bina
     again = [line for line in readme_commands("Run it").splitlines() if "kubectl" in line]
     assert GOT_A_SANDBOX.search(shell("\n".join(again), binary))
 
+    release.expect_denials()
     release.helm("uninstall", "sandboxclaim")
     assert finds_no(cluster, "sandboxclaims", "-n", TEAM)
     eventually("the rest to go", lambda: finds_no(cluster, "deployments,services", "-n", TEAM))

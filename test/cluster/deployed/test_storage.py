@@ -5,7 +5,7 @@ import re
 
 import pytest
 from deployment import SERVICE
-from install import DENIAL, write_certificate
+from install import write_certificate
 from kube import SYSTEM_NAMESPACE, Failure, content_volume
 from objects import manifest, name_of
 from project import files_in
@@ -87,7 +87,7 @@ def test_a_namespace_scoped_install_with_its_own_certificate_and_export(release,
     assert re.findall(r"FAULT (\w+)", found) == ["policies", "network", "storage"]
     assert "a policy that denies ingress\n" in found and "cannot see a marker file" in found
 
-    release.tolerated.append(DENIAL)
+    release.expect_denials()
     cluster.kubectl("delete", "rolebinding", "-n", served.namespace, "sandboxclaim-daemon")
     cluster.kubectl("delete", "validatingadmissionpolicybindings", "--all")
     found = json.loads(release.command("doctor", "--no-pods", "-o", "json", status=1).splitlines()[0])

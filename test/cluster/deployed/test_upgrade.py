@@ -128,6 +128,7 @@ def test_upgrade_rollback_and_uninstall_lose_nothing(release, cluster, tmp_path,
     assert [each["metadata"]["uid"] for each in team.sandbox_pods(standing)] == [pod["metadata"]["uid"]]
 
     team.work("echo after >>note", "standing")
+    release.expect_denials()
     installer.uninstall()
     assert phases.result(60) == {None, "Pending", "Bound"}
     assert team.files_at_head(folder) == {"note": "before\nafter\n"}
