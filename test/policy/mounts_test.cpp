@@ -183,8 +183,8 @@ TEST_CASE("any weakening of the policy or its binding takes it out of force") {
             "[{{key: kubernetes.io/metadata.name, operator: In, values: [{}]}}]}}}}}}}}",
             namespaces);
     };
-    CHECK(in_force(narrowed_to("other, team").c_str(), "{}"));
-    CHECK_FALSE(in_force(narrowed_to("other").c_str(), "{}"));
+    CHECK(in_force(narrowed_to("other, team"), "{}"));
+    CHECK_FALSE(in_force(narrowed_to("other"), "{}"));
     for (const char* changes : {"{metadata: {generation: 2}}", "{spec: {failurePolicy: Ignore}}",
                                 "{spec: {validations: [{expression: 'true'}]}}",
                                 "{spec: {matchConditions: [{expression: \"request.userInfo.username != 'them'\"}]}}",
