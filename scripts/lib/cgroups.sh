@@ -26,6 +26,9 @@ enter_new_cgroup() {
     cat "$1/cpuset.cpus" >"$group/cpuset.cpus"
     cat "$1/cpuset.mems" >"$group/cpuset.mems"
   fi
+  # Four times the usual weight: beside a compiler, a new pod has been seen to flap between ready and not.
+  [[ ! -e $group/cpu.shares ]] || echo 4096 >"$group/cpu.shares"
+  [[ ! -e $group/cpu.weight ]] || echo 400 >"$group/cpu.weight"
   echo $$ >"$group/cgroup.procs"
 }
 

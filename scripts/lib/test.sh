@@ -66,7 +66,7 @@ test_deployed() {
   build_for_test sandboxclaim
   need_real_pods
   need_cluster_services
-  quietly "$root/dev" image
+  quietly nice "$root/dev" image
   on_new_cluster node "${pytest[@]}" --maxfail=3 test/cluster/deployed
 }
 

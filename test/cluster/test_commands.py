@@ -62,7 +62,8 @@ def test_a_refusal_exits_with_1_and_misuse_with_2(command):
 def test_a_wait_shows_on_a_terminal_and_is_explained(command, project, tenant):
     tenant.patch("AgentRuntime", "agent", spec={"sandbox": {"maxConcurrent": 1}})
     first = project.agent.acquire()["name"]
-    assert "no pod matches" in command("explain", "-n", tenant.namespace, first).stdout
+    eventually("a word on the agent's pod",
+               lambda: "no pod matches" in command("explain", "-n", tenant.namespace, first).stdout)
     screen, terminal = pty.openpty()
     waiting = in_background(command, "acquire", "--session", "two", "shell", stderr=terminal)
     queued = tenant.await_claim("Queued", session="two")["metadata"]["name"]

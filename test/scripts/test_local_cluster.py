@@ -35,7 +35,8 @@ def hardware_address_of_gateway(state):
 def processes_in(pid_namespace):
     def namespace_of(process):
         try:
-            return os.readlink(process / "ns" / "pid")
+            has_ended = ") Z " in (process / "stat").read_text()
+            return None if has_ended else os.readlink(process / "ns" / "pid")
         except OSError:
             return None
 
@@ -44,7 +45,9 @@ def processes_in(pid_namespace):
 
 def footprint(state):
     """Returns a function that lists what is left of a running node cluster."""
-    pid_namespace = os.readlink(f"/proc/{(state / 'pid').read_text().strip()}/ns/pid")
+    # Held open, so that no other cluster's pod is given its number.
+    held = os.open(f"/proc/{(state / 'pid').read_text().strip()}/ns/pid", os.O_RDONLY)
+    pid_namespace = os.readlink(f"/proc/self/fd/{held}")
     paths = [state, *map(Path, (state / "cgroups").read_text().split())]
 
     def remains():

@@ -41,8 +41,10 @@ def start_registry(state):
         "http": {"addr": REGISTRY}}))
     with (state / "log" / "registry.log").open("w") as log:
         subprocess.Popen(["docker-registry", "serve", state / "registry.yaml"], stdout=log, stderr=log)
-    (state / "registries.conf").write_text(f'[[registry]]\nlocation = "{REGISTRY}"\ninsecure = true\n')
-    os.environ["CONTAINERS_REGISTRIES_CONF"] = str(state / "registries.conf")
+    settings = state / ".config" / "containers" / "registries.conf"
+    settings.parent.mkdir(parents=True)
+    settings.write_text(f'[[registry]]\nlocation = "{REGISTRY}"\ninsecure = true\n')
+    os.environ["HOME"] = str(state)
     push = ["skopeo", "copy", ARCHIVE, f"docker://{IMAGE}:0.1.0"]
     eventually("the push", lambda: subprocess.run(push).returncode == 0)
 
