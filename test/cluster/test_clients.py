@@ -206,15 +206,14 @@ def test_a_block_that_raises_is_promoted_and_one_that_conflicts_raises(sandboxcl
     assert is_ending(tenant, quick.name) and is_ending(tenant, slow.name)
 
 
-def test_after_a_failed_sync_the_work_is_there_to_come_back_to(sandboxclaim, new_project, tenant):
+def test_after_a_failed_sync_the_sandbox_goes_and_its_work_is_kept(sandboxclaim, new_project, tenant):
     project = new_project()
     client = sandboxclaim.Client("agent")
     with pytest.raises(sandboxclaim.Refused, match="TreeTooLarge"), client.sandbox("shell") as first:
         work(first, f"echo work >note && mkdir junk && cd junk && touch `seq {MOST_ENTRIES}`")
-    assert "releaseAt" in tenant.status(first.name)
-    with client.sandbox("shell", session=first.session) as again:
-        work(again, "rm -r junk")
-    assert (again.uid, again.created) == (first.uid, False) and project.files() == {"note": "work\n"}
+    tenant.await_gone("SandboxClaim", first.name)
+    assert (project.content / "sandboxes" / first.name / "note").read_text() == "work\n"
+    assert list((project.content / "sandboxes" / ".records").glob(first.name + ".*"))
 
 
 def test_a_block_whose_sandbox_was_replaced_raises_and_leaves_the_new_one(sandboxclaim, new_project, tenant):

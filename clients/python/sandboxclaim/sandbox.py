@@ -10,7 +10,7 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
-from .errors import ConfigurationError, Refused, SandboxEnded, SandboxError, SyncConflict, Unreachable
+from .errors import ConfigurationError, Refused, SandboxEnded, SandboxError, Unreachable
 from .models import Acquired, Mount, Synced
 
 if TYPE_CHECKING:
@@ -85,13 +85,13 @@ class Sandbox:
             # No release, since the handle may be that of a replacement by now.
             self._stop_keeping_alive()
             raise
-        except BaseException as failure:
-            # A conflict is stored. Other work gets the grace, in which its owner can come back and mend the cause.
-            self._release(immediate=isinstance(failure, SyncConflict))
+        except BaseException:
+            # The daemon tries once more as the sandbox ends, and keeps what it cannot promote.
+            self._release()
             raise
-        self._release(immediate=True)
+        self._release()
 
-    def _release(self, immediate: bool) -> None:
+    def _release(self, immediate: bool = True) -> None:
         # First, since a late touch would cancel the release.
         self._stop_keeping_alive()
         try:
