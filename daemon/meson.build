@@ -1,4 +1,6 @@
-foreach folder : ['auth', 'cli', 'doctor', 'embed', 'http', 'kube', 'net', 'offline', 'os', 'volume', 'web']
+foreach folder : [
+  'auth', 'cli', 'doctor', 'embed', 'http', 'kube', 'net', 'offline', 'os', 'proxy', 'step', 'volume', 'web', 'workspace',
+]
   subdir(folder)
 endforeach
 
@@ -38,6 +40,7 @@ daemon_dependencies = [
   dependency('CLI11', include_type: 'system'),
   dependency('jansson', include_type: 'system'),
   dependency('jose', include_type: 'system'),
+  dependency('libpsl', include_type: 'system'),
   dependency('prometheus-cpp-core', include_type: 'system'),
   dependency('spdlog', include_type: 'system'),
 ]
@@ -49,4 +52,16 @@ daemon_library = static_library(
   dependencies: daemon_dependencies,
 )
 
-daemon_dep = declare_dependency(include_directories: '.', link_with: daemon_library, dependencies: daemon_dependencies)
+# What needs no engine, as a unit of its own, so that two cores share the work.
+tools_library = static_library(
+  'tools',
+  [proxy_sources, step_sources, workspace_sources],
+  cpp_args: daemon_args,
+  dependencies: daemon_dependencies,
+)
+
+daemon_dep = declare_dependency(
+  include_directories: '.',
+  link_with: [daemon_library, tools_library],
+  dependencies: daemon_dependencies,
+)

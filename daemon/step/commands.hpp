@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/commands.hpp"
+
+namespace sandboxclaim::step {
+
+/// Adds the subcommands that run steps in standing workspaces.
+void add_commands(CLI::App& program, const cli::console& streams);
+
+}  // namespace sandboxclaim::step

@@ -1,0 +1,3 @@
+step_sources = files(
+  'commands.cpp',
+)

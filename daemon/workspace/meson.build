@@ -1,0 +1,3 @@
+workspace_sources = files(
+  'commands.cpp',
+)
