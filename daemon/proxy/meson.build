@@ -1,3 +1,4 @@
 proxy_sources = files(
   'commands.cpp',
+  'suffixes.cpp',
 )

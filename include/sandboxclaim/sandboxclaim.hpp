@@ -5,8 +5,11 @@
 #include <sandboxclaim/engine/engine.hpp>
 #include <sandboxclaim/machine/checkup.hpp>
 #include <sandboxclaim/machine/conversation.hpp>
+#include <sandboxclaim/policy/addresses.hpp>
+#include <sandboxclaim/policy/hosts.hpp>
 #include <sandboxclaim/policy/rights.hpp>
 #include <sandboxclaim/render/probe.hpp>
+#include <sandboxclaim/testing/memory_suffixes.hpp>
 #include <sandboxclaim/testing/offline/player.hpp>
 #include <sandboxclaim/testing/offline/reach.hpp>
 #include <sandboxclaim/testing/offline/review.hpp>
