@@ -47,7 +47,7 @@ daemon_dependencies = [
 
 daemon_library = static_library(
   'daemon',
-  [auth_sources, cli_sources, doctor_sources, offline_sources, volume_sources, web_sources],
+  [auth_sources, cli_sources, doctor_sources, offline_sources, volume_sources, web_sources, workspace_value_sources],
   cpp_args: daemon_args,
   dependencies: daemon_dependencies,
 )

@@ -32,6 +32,9 @@ SYSTEM_NAMESPACE = "sandboxclaim-system"
 # On a local node: the address at which pods reach the host, and the image that is always loaded.
 HOST_IP = "10.244.0.1"
 BUSYBOX = "localhost/busybox:dev"
+# agent-sandbox's controller, outside a pod and with no port open.
+PEER_FLAGS = "--extensions --leader-elect=false --enable-webhook=false --metrics-bind-address=0 " \
+    "--health-probe-bind-address=0"
 
 # Arguments that turn any busybox image into a sandbox: `POST /cgi-bin/run` on port 8080 runs its body in a shell.
 SHELL_SERVER = ["sh", "-c", r"""

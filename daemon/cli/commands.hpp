@@ -20,6 +20,11 @@ inline std::string one_line(std::string text) {
     return text;
 }
 
+/// `1 finding`, `2 findings`.
+inline std::string counted(std::size_t count, const std::string& noun) {
+    return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
 // Each adds subcommands, whose callbacks throw `config_error` for misuse and any other exception for failure.
 
 void add_calls(CLI::App& program, const console& streams);

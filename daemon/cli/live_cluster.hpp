@@ -5,6 +5,7 @@
 
 #include <sandboxclaim/model/decode_object.hpp>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,13 +34,17 @@ public:
     }
 
     /// Empty for something that does not exist, unless it was to be created.
-    json::object send(const cluster_request& request) {
-        cluster_reply reply = attempt(request);
-        if (reply.result == outcome::ok || (reply.result == outcome::not_found && request.action != verb::create))
-            return std::move(reply.body);
-        throw std::runtime_error(fmt::format("cannot {} {}: {}",
-                                             verb_names.at(static_cast<std::size_t>(request.action)),
-                                             to_string(request.key), reply.message));
+    json::object send(const cluster_request& request) { return body_of(request, attempt(request)); }
+
+    /// The same for several at once.
+    std::vector<json::object> send_together(const std::vector<cluster_request>& requests) {
+        const auto replies = std::make_shared<std::map<std::size_t, cluster_reply>>();
+        for (std::size_t at = 0; at < requests.size(); ++at)
+            client_.send(requests[at], [replies, at](const cluster_reply& reply) { replies->emplace(at, reply); });
+        waits_.await([&] { return replies->size() == requests.size(); });
+        std::vector<json::object> bodies;
+        for (auto& [at, reply] : *replies) bodies.push_back(body_of(requests[at], std::move(reply)));
+        return bodies;
     }
 
     template <class T = api_object>
@@ -61,6 +66,14 @@ public:
     }
 
 private:
+    static json::object body_of(const cluster_request& request, cluster_reply reply) {
+        if (reply.result == outcome::ok || (reply.result == outcome::not_found && request.action != verb::create))
+            return std::move(reply.body);
+        throw std::runtime_error(fmt::format("cannot {} {}: {}",
+                                             verb_names.at(static_cast<std::size_t>(request.action)),
+                                             to_string(request.key), reply.message));
+    }
+
     foreground waits_;
     kube::cluster_access access_;
     kube::client client_;

@@ -3,15 +3,12 @@
 #include "cli/flags.hpp"
 #include "cli/policy_flags.hpp"
 #include "offline/crds.hpp"
+#include "offline/files.hpp"
 #include "offline/yaml.hpp"
 #include "os/config_error.hpp"
-#include "os/file.hpp"
 
 #include <sandboxclaim/testing/offline/review.hpp>
 #include <sandboxclaim/testing/offline/scenario.hpp>
-
-#include <fcntl.h>
-#include <unistd.h>
 
 #include <array>
 #include <filesystem>
@@ -21,43 +18,10 @@
 namespace sandboxclaim::offline {
 namespace {
 
-constexpr std::string_view standard_input = "-";
-
-/// A directory stands for the manifests below it, hidden ones apart.
-std::vector<std::string> files_at(const std::string& path) {
-    namespace fs = std::filesystem;
-    if (path == standard_input || !fs::is_directory(path)) return {path};
-    std::set<std::string> found;
-    for (auto entry = fs::recursive_directory_iterator(path); entry != fs::recursive_directory_iterator(); ++entry) {
-        const fs::path extension = entry->path().extension();
-        if (entry->path().filename().native().starts_with('.')) {
-            entry.disable_recursion_pending();
-        } else if ((extension == ".yaml" || extension == ".yml" || extension == ".json") && entry->is_regular_file()) {
-            found.insert(entry->path());
-        }
-    }
-    if (found.empty()) throw config_error(path + " holds no .yaml, .yml or .json file");
-    return {found.begin(), found.end()};
-}
-
-std::string contents_of(const std::string& path) {
-    const os::descriptor file(path == standard_input ? ::dup(STDIN_FILENO)
-                                                     : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    if (!file) os::throw_errno("read", path);
-    std::string text;
-    std::array<char, 65536> block{};
-    while (const auto count = ::read(file.get(), block.data(), block.size())) {
-        if (count < 0) os::throw_errno("read", path);
-        text.append(block.data(), static_cast<std::size_t>(count));
-        if (text.size() > max_file_bytes) throw yaml_error(0, fmt::format("is over {} MiB", max_file_bytes / mebibyte));
-    }
-    return text;
-}
-
 void read_into(input& into, const std::string& path) {
-    const std::string& name = into.files.emplace_back(path == standard_input ? "<stdin>" : path);
+    const std::string& name = into.files.emplace_back(file_name_of(path));
     try {
-        for (document& one : read_yaml(contents_of(path), name)) {
+        for (document& one : read_documents(path)) {
             if (is_scenario(one)) {
                 into.scenarios.push_back(std::move(one));
             } else {
@@ -139,10 +103,6 @@ json::array findings_as_json(const std::vector<finding>& findings) {
 
 void print_findings(std::ostream& out, const std::vector<finding>& findings) {
     for (const finding& one : findings) out << finding_text(one) + '\n';
-}
-
-std::string counted(std::size_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace sandboxclaim::offline

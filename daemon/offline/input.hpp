@@ -1,5 +1,7 @@
 #pragma once
 
+#include "cli/commands.hpp"
+
 #include <sandboxclaim/policy/settings.hpp>
 #include <sandboxclaim/testing/offline/inventory.hpp>
 
@@ -11,6 +13,8 @@
 
 /// What the three commands share: their files and flags, and how they show a finding.
 namespace sandboxclaim::offline {
+
+using cli::counted;
 
 struct input_flags {
     std::vector<std::string> paths;
@@ -41,8 +45,5 @@ input read_input(const input_flags& flags);
 
 json::array findings_as_json(const std::vector<finding>& findings);
 void print_findings(std::ostream& out, const std::vector<finding>& findings);
-
-/// `1 finding`, `2 findings`.
-std::string counted(std::size_t count, std::string_view noun);
 
 }  // namespace sandboxclaim::offline

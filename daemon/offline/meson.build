@@ -12,6 +12,7 @@ offline_sources = files(
   'check_command.cpp',
   'commands.cpp',
   'crds.cpp',
+  'files.cpp',
   'input.cpp',
   'render_command.cpp',
   'simulate_command.cpp',

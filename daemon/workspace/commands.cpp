@@ -2,6 +2,8 @@
 
 namespace sandboxclaim::workspace {
 
-void add_commands(CLI::App& /*program*/, const cli::console& /*streams*/) {}
+void add_commands(CLI::App& program, const cli::console& streams) {
+    for (const auto add : {add_render, add_audit}) add(program, streams);
+}
 
 }  // namespace sandboxclaim::workspace

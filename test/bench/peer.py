@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from kube import BUSYBOX, SYSTEM_NAMESPACE, Cluster, Failure, Json
+from kube import BUSYBOX, PEER_FLAGS, SYSTEM_NAMESPACE, Cluster, Failure, Json
 from rig import CONTAINER_LIMITS, NAMESPACE, NEW_CRD_SECONDS, Figures, Load, Rig, await_slowly, timed
 
 # The one that has these flags and kinds.
@@ -17,8 +17,6 @@ COMMIT = "2fd412d5"
 PREFIX = "peer, "
 API_VERSION = "extensions.agents.x-k8s.io/v1beta1"
 OBJECTS = f"/apis/{API_VERSION}/namespaces/{NAMESPACE}"
-ALWAYS = "--extensions --leader-elect=false --enable-webhook=false --metrics-bind-address=0 " \
-    "--health-probe-bind-address=0"
 QUIET = "--api-connections=4 --separate-watch-connection --cache-label-selectors --disable-claim-events " \
     "--disable-claim-observability-annotations --zap-log-level=error"
 FLAGS = {
@@ -82,7 +80,7 @@ def measure(binary: Path, crds: Path, load: Load, flags: str, rig: Rig) -> Figur
         await_pool()
         return figures
 
-    command = [str(binary), f"--kubeconfig={rig.kubeconfig}", *ALWAYS.split(), *flags.split()]
+    command = [str(binary), f"--kubeconfig={rig.kubeconfig}", *PEER_FLAGS.split(), *flags.split()]
     with (rig.folder / "peer.log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         try:
             # The first request for a new kind starts its cache, and watches are refused until that is ready.

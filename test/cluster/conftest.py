@@ -7,11 +7,14 @@ from pathlib import Path
 import pytest
 from kube import CHART, Cluster, Failure
 
-pytest.register_assert_rewrite("install", "project", "tenant")
+pytest.register_assert_rewrite("install", "project", "standing", "tenant")
 
 from install import DAEMON_USER, RestartableDaemon, install_release, usual_flags  # noqa: E402
 from project import Issuer, Project  # noqa: E402
+from standing import SandboxController, controller_notice  # noqa: E402
 from tenant import Tenant  # noqa: E402
+
+RAN_SANDBOXES = pytest.StashKey()
 
 
 def setting(name):
@@ -119,3 +122,16 @@ def project(tenant, export):
 @pytest.fixture
 def issuer(binary, tmp_path):
     return Issuer(binary, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def sandbox_controller(cluster, pytestconfig):
+    """For one module, so that the others find a cluster without the Sandbox CRD."""
+    pytestconfig.stash[RAN_SANDBOXES] = True
+    with closing(SandboxController(cluster)) as running:
+        yield running
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if RAN_SANDBOXES in config.stash:
+        terminalreporter.write_line(controller_notice())

@@ -14,6 +14,7 @@ KINDS = {
     "AgentRuntime": (API_VERSION, "agentruntimes", True),
     "ToolRegistry": (API_VERSION, "toolregistries", True),
     "Workspace": (API_VERSION, "workspaces", False),
+    "Sandbox": ("agents.x-k8s.io/v1beta1", "sandboxes", True),
     "Deployment": ("apps/v1", "deployments", True),
     "NetworkPolicy": ("networking.k8s.io/v1", "networkpolicies", True),
     "RoleBinding": ("rbac.authorization.k8s.io/v1", "rolebindings", True),
@@ -34,7 +35,8 @@ KINDS = {
 
 def path_of(kind, namespace, name=""):
     version, plural, namespaced = KINDS[kind]
-    parts = ["/api" if version == "v1" else "/apis", version, f"namespaces/{namespace}" * namespaced, plural, name]
+    scope = f"namespaces/{namespace}" if namespaced and namespace else ""
+    parts = ["/api" if version == "v1" else "/apis", version, scope, plural, name]
     return "/".join(filter(None, parts))
 
 

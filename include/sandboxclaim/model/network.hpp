@@ -73,6 +73,12 @@ struct network_policy_spec {
     std::vector<policy_rule> egress{};
 
     bool operator==(const network_policy_spec&) const = default;
+
+    /// Whether it isolates its pods for `Ingress` or `Egress`. Rules of a type that it does not govern do nothing.
+    bool governs(std::string_view type) const {
+        if (policy_types.empty()) return type == "Ingress" || !egress.empty();
+        return std::ranges::count(policy_types, type) > 0;
+    }
 };
 BOOST_DESCRIBE_STRUCT(network_policy_spec, (), (pod_selector, policy_types, ingress, egress))
 

@@ -36,6 +36,7 @@ enum class resource : std::uint8_t {
     persistent_volume,
     definition,
     access_review,
+    sandbox,
 };
 
 struct resource_info {
@@ -76,6 +77,7 @@ inline constexpr auto resource_table = std::to_array<resource_info>({
     {resource::persistent_volume, "v1", "PersistentVolume", "persistentvolumes", false},
     {resource::definition, "apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", false},
     {resource::access_review, "authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", false},
+    {resource::sandbox, "agents.x-k8s.io/v1beta1", "Sandbox", "sandboxes", true},
 });
 
 constexpr const resource_info& info_of(resource type) {

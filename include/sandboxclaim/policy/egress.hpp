@@ -12,6 +12,9 @@
 
 namespace sandboxclaim {
 
+inline constexpr const char* dns_namespace = "kube-system";
+inline constexpr std::int32_t dns_port = 53;
+
 /// The Services that a class names, as far as they exist.
 using service_map = std::map<object_key, const k8s::service*>;
 
@@ -29,7 +32,7 @@ inline k8s::policy_peer pods_in(const std::string& namespace_, string_map labels
 }
 
 inline k8s::policy_rule cluster_dns_rule() {
-    return {.to = {pods_in("kube-system", {{"k8s-app", "kube-dns"}})}, .ports = {{"UDP", 53}, {"TCP", 53}}};
+    return {.to = {pods_in(dns_namespace, {{"k8s-app", "kube-dns"}})}, .ports = {{"UDP", dns_port}, {"TCP", dns_port}}};
 }
 
 inline verdict check_service_namespace(const sandbox_class& owner, const object_key& service, const settings& install) {
@@ -93,8 +96,7 @@ inline result<resolved_egress> resolve_egress(const sandbox_class& owner, const 
 inline verdict check_not_widened(const k8s::network_policy& other, const string_map& pod_labels,
                                  const class_egress& egress) {
     const auto grants = [&](std::string_view type, const auto& rules) {
-        return !rules.empty() &&
-               (other.spec.policy_types.empty() || std::ranges::count(other.spec.policy_types, type) > 0);
+        return !rules.empty() && other.spec.governs(type);
     };
     const bool outward = grants("Egress", other.spec.egress);
     if ((!outward && !grants("Ingress", other.spec.ingress)) || !other.spec.pod_selector.matches(pod_labels) ||

@@ -48,8 +48,8 @@ inline json::object sandbox_container(const class_spec& offered) {
     json::object container{{"name", "sandbox"},
                            {"image", offered.image},
                            {"imagePullPolicy", name_of(offered.image_pull_policy)},
-                           {"resources", encode(offered.resources)},
-                           {"readinessProbe", readiness_probe(offered)}};
+                           {"resources", encode(offered.resources)}};
+    if (!offered.ports.empty()) container["readinessProbe"] = readiness_probe(offered);
     container["securityContext"] = json::object{{"allowPrivilegeEscalation", false},
                                                 {"readOnlyRootFilesystem", offered.filesystem.read_only_root},
                                                 {"runAsNonRoot", true},
@@ -62,6 +62,7 @@ inline json::object sandbox_container(const class_spec& offered) {
     for (class_variable& variable : env) variable.value = literal(variable.value);
     set_unless_empty(container, "env", env);
 
+    if (offered.ports.empty()) return container;
     json::array& ports = container["ports"].emplace_array();
     for (const class_port& port : offered.ports) {
         ports.emplace_back(json::object{{"name", port.name}, {"containerPort", port.port}, {"protocol", "TCP"}});

@@ -2,6 +2,7 @@
 
 #include <sandboxclaim/policy/claim_checks.hpp>
 #include <sandboxclaim/policy/egress.hpp>
+#include <sandboxclaim/policy/network_words.hpp>
 #include <sandboxclaim/testing/offline/trial.hpp>
 
 #include <algorithm>
@@ -20,50 +21,7 @@ BOOST_DESCRIBE_STRUCT(reach, (), (reached_by, reaches, files))
 
 namespace in_words {
 
-inline std::string requirement(const label_requirement& one) {
-    if (one.operator_ == "Exists") return "the label " + one.key;
-    if (one.operator_ == "DoesNotExist") return "no label " + one.key;
-    return fmt::format("{} {} ({})", one.key, one.operator_ == "In" ? "in" : "not in", fmt::join(one.values, ", "));
-}
-
-/// Empty, or a phrase that starts with " with ".
-inline std::string selector(const label_selector& wanted) {
-    std::vector<std::string> parts;
-    for (const auto& [key, value] : wanted.match_labels) parts.push_back(fmt::format("{}={}", key, value));
-    for (const label_requirement& one : wanted.match_expressions) parts.push_back(requirement(one));
-    return parts.empty() ? "" : fmt::format(" with {}", fmt::join(parts, " and "));
-}
-
-inline std::string namespaces(const label_selector& wanted) {
-    const std::string_view name = value_at(wanted.match_labels, "kubernetes.io/metadata.name");
-    if (!name.empty() && wanted.match_labels.size() == 1 && wanted.match_expressions.empty())
-        return fmt::format("namespace {}", name);
-    return "any namespace" + selector(wanted);
-}
-
-inline std::string peer(const k8s::policy_peer& one, const std::string& namespace_) {
-    if (one.ip_block) {
-        const json::value* except = one.ip_block->is_object() ? part_of(*one.ip_block, "except").first : nullptr;
-        return fmt::format("the addresses {}{}", text_in(*one.ip_block, "cidr"),
-                           except ? " except " + json::serialize(*except) : "");
-    }
-    label_selector pods = one.pod_selector.value_or(label_selector());
-    const bool no_sandboxes =
-        std::erase(pods.match_expressions, label_requirement{label::sandbox_id, "DoesNotExist"}) > 0;
-    return fmt::format("{}{}{} in {}", pods.selects_everything() ? "all pods" : "pods", selector(pods),
-                       no_sandboxes ? ", other than sandboxes," : "",
-                       one.namespace_selector ? namespaces(*one.namespace_selector) : "namespace " + namespace_);
-}
-
-inline std::string ports(const std::vector<k8s::policy_port>& allowed) {
-    std::vector<std::string> parts;
-    for (const k8s::policy_port& one : allowed) {
-        const auto text = [](const auto& port) { return fmt::format("{}", port); };
-        parts.push_back(fmt::format("{} {}{}", one.protocol, one.port ? std::visit(text, *one.port) : "(any port)",
-                                    one.end_port ? fmt::format("-{}", *one.end_port) : ""));
-    }
-    return parts.empty() ? "any port" : fmt::format("{}", fmt::join(parts, ", "));
-}
+using namespace sandboxclaim::in_words;
 
 inline void add_rules(std::vector<std::string>& into, const std::vector<k8s::policy_rule>& rules,
                       const std::string& namespace_, const std::string& credit) {
@@ -78,11 +36,9 @@ inline void add_rules(std::vector<std::string>& into, const std::vector<k8s::pol
 }
 
 inline void add_policy(reach& into, const k8s::network_policy& policy, const std::string& credit) {
-    const auto governs = [&](std::string_view type) {
-        return policy.spec.policy_types.empty() || std::ranges::count(policy.spec.policy_types, type) > 0;
-    };
-    if (governs("Ingress")) add_rules(into.reached_by, policy.spec.ingress, policy.metadata.namespace_, credit);
-    if (governs("Egress")) add_rules(into.reaches, policy.spec.egress, policy.metadata.namespace_, credit);
+    if (policy.spec.governs("Ingress"))
+        add_rules(into.reached_by, policy.spec.ingress, policy.metadata.namespace_, credit);
+    if (policy.spec.governs("Egress")) add_rules(into.reaches, policy.spec.egress, policy.metadata.namespace_, credit);
 }
 
 /// The mounts of a pod's containers.

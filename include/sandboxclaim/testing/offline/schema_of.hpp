@@ -16,6 +16,8 @@ inline constexpr const char* longest_scenario_duration = "720h";
 struct schema_of {
     static schema like(const std::string& /*sample*/) { return {.type = "string"}; }
     static schema like(bool /*sample*/) { return {.type = "boolean"}; }
+    /// A number or a string, which `decode` judges.
+    static schema like(const quantity& /*sample*/) { return {}; }
     static schema like(const json::value& /*sample*/) { return {.type = "object", .keeps_unknown = true}; }
 
     static schema like(std::int32_t /*sample*/) {

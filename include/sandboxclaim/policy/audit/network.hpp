@@ -1,0 +1,166 @@
+#pragma once
+
+#include <sandboxclaim/model/standing.hpp>
+#include <sandboxclaim/policy/audit/finding.hpp>
+#include <sandboxclaim/policy/egress.hpp>
+#include <sandboxclaim/policy/network_words.hpp>
+
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace sandboxclaim {
+
+struct audit_options {
+    std::string gateway_namespace = standing::peer_values().namespace_;
+    /// Of the gateway's pods, since a policy sees a connection after its Service has rewritten it.
+    std::int32_t gateway_port = standing::peer_values().port;
+    /// For files from before there is a pod: its template stands in for it.
+    bool pod_may_be_absent{};
+};
+
+/// What a namespace's policies together allow one pod. They only add up, so each rule can be judged alone.
+class network_audit {
+public:
+    audit_findings inward;
+    /// Whatever goes beyond the gateway and DNS.
+    audit_findings outward;
+    bool reaches_gateway = false;
+    bool reaches_dns = false;
+
+    network_audit(const object_key& pod, const string_map& labels, const std::vector<json::value>& policies,
+                  audit_options options)
+        : namespace_(pod.namespace_), options_(std::move(options)) {
+        for (const json::value& policy : policies) add_policy(json_field(policy), labels);
+        const auto unguarded = [&](std::string_view type, std::string_view effect) {
+            return audit_finding{
+                audit_code::open_policy, to_string(pod), "metadata.labels",
+                fmt::format("no NetworkPolicy selects the pod for {}, so {}", type, effect),
+                fmt::format("add one with podSelector {{}} and {} in its policyTypes, as workspace render does", type)};
+        };
+        if (!guards_ingress_) inward.push_back(unguarded("Ingress", "anything may connect to it"));
+        if (guards_egress_) return;
+        outward.push_back(unguarded("Egress", "it may connect to anything"));
+        reaches_gateway = reaches_dns = true;
+    }
+
+private:
+    using names = std::set<std::string>;
+
+    /// Nothing if the peer may be anywhere. Only a namespace's name is known, since anyone may give it other labels.
+    std::optional<names> namespaces_of(const k8s::policy_peer& peer) const {
+        if (peer.ip_block) return std::nullopt;
+        if (!peer.namespace_selector) return names{namespace_};
+        std::vector<label_requirement> by_name = peer.namespace_selector->match_expressions;
+        std::erase_if(by_name, [](const label_requirement& one) { return one.key != label::namespace_name; });
+        const string_map& exact = peer.namespace_selector->match_labels;
+        if (const auto name = exact.find(label::namespace_name); name != exact.end())
+            by_name.push_back({name->first, "In", {name->second}});
+        const auto listing = std::ranges::find(by_name, "In", &label_requirement::operator_);
+        if (listing == by_name.end()) return std::nullopt;
+        names found(listing->values.begin(), listing->values.end());
+        const label_selector all{.match_expressions = by_name};
+        std::erase_if(found, [&](const std::string& name) { return !all.matches({{label::namespace_name, name}}); });
+        return found;
+    }
+
+    static bool is_only(const k8s::policy_port& port, std::string_view protocol, std::int32_t number) {
+        return port.protocol == protocol && port.port == number_or_name(number) &&
+               port.end_port.value_or(number) == number;
+    }
+
+    /// A name may stand for any number.
+    static bool may_cover(const k8s::policy_port& port, std::string_view protocol, std::int32_t number) {
+        const std::int32_t* first = port.port ? std::get_if<std::int32_t>(&*port.port) : nullptr;
+        return port.protocol == protocol && (!first || (*first <= number && number <= port.end_port.value_or(*first)));
+    }
+
+    bool is_approved(const std::string& place, const k8s::policy_port& port) const {
+        return (place == options_.gateway_namespace && is_only(port, "TCP", options_.gateway_port)) ||
+               (place == dns_namespace && (is_only(port, "UDP", dns_port) || is_only(port, "TCP", dns_port)));
+    }
+
+    void add_policy(const json_field& written, const string_map& labels) {
+        const std::string object =
+            to_string({resource::network_policy, namespace_, std::string(written["metadata"]["name"].text())});
+        const json_field spec = written["spec"];
+        k8s::network_policy_spec policy;
+        decoder reader(decoder::unknown_fields::refuse);
+        if (spec.value().is_object()) reader.read_fields(spec.value().get_object(), policy);
+        if (!reader.fault().empty()) {
+            outward.push_back({audit_code::open_policy, object, spec.path(),
+                               "cannot be read, so it may allow anything: " + reader.fault(), "correct that field"});
+            return;
+        }
+        if (!policy.pod_selector.matches(labels)) return;
+        if (policy.governs("Ingress")) {
+            guards_ingress_ = true;
+            for (std::size_t at = 0; at < policy.ingress.size(); ++at) add_ingress(object, at, policy.ingress[at]);
+        }
+        if (policy.governs("Egress")) {
+            guards_egress_ = true;
+            for (std::size_t at = 0; at < policy.egress.size(); ++at) add_egress(object, at, policy.egress[at]);
+        }
+    }
+
+    void add_ingress(const std::string& object, std::size_t index, const k8s::policy_rule& rule) {
+        std::vector<std::string> sources;
+        for (const k8s::policy_peer& peer : rule.from) {
+            if (namespaces_of(peer) != names()) sources.push_back(in_words::peer(peer, namespace_));
+        }
+        if (rule.from.empty()) sources.emplace_back("any address");
+        if (sources.empty()) return;
+        inward.push_back({audit_code::open_policy, object, fmt::format("spec.ingress[{}]", index),
+                          fmt::format("lets in {}, on {}", fmt::join(sources, " and "), in_words::ports(rule.ports)),
+                          "remove the rule, or narrow the policy's podSelector so that it leaves this pod out"});
+    }
+
+    void add_egress(const std::string& object, std::size_t index, const k8s::policy_rule& rule) {
+        const std::string field = fmt::format("spec.egress[{}]", index);
+        if (rule.to.empty()) add_opening({.object = object, .field = field}, nullptr, rule.ports);
+        for (std::size_t at = 0; at < rule.to.size(); ++at)
+            add_opening({.object = object, .field = fmt::format("{}.to[{}]", field, at)}, &rule.to[at], rule.ports);
+    }
+
+    /// A null peer is every address.
+    void add_opening(audit_finding found, const k8s::policy_peer* peer, std::vector<k8s::policy_port> ports) {
+        const std::optional<names> places = peer ? namespaces_of(*peer) : std::nullopt;
+        if (places == names()) return;
+        const bool any_port = ports.empty();
+        const auto may_reach = [&](const std::string& place, std::string_view protocol, std::int32_t number) {
+            const auto covers = [&](const k8s::policy_port& port) { return may_cover(port, protocol, number); };
+            return (places ? places->contains(place) : !peer || !peer->ip_block) &&
+                   (any_port || std::ranges::any_of(ports, covers));
+        };
+        reaches_gateway = reaches_gateway || may_reach(options_.gateway_namespace, "TCP", options_.gateway_port);
+        reaches_dns = reaches_dns || may_reach(dns_namespace, "UDP", dns_port);
+
+        std::erase_if(ports, [&](const k8s::policy_port& port) {
+            return places && std::ranges::all_of(*places, [&](const auto& place) { return is_approved(place, port); });
+        });
+        if (ports.empty() && !any_port) return;
+        found.code = audit_code::open_policy;
+        found.problem = fmt::format("lets the pod reach {}, on {}",
+                                    peer ? in_words::peer(*peer, namespace_) : "any address", in_words::ports(ports));
+        found.fix = fix_for(peer, places);
+        outward.push_back(std::move(found));
+    }
+
+    std::string fix_for(const k8s::policy_peer* peer, const std::optional<names>& places) const {
+        if (peer && peer->ip_block) return "remove the range, which is in networkPolicy.allowedEgressCidrs if rendered";
+        if (places == names{standing::network_values().rag.namespace_})
+            return "remove the rule: render with --profile step, or networkPolicy.rag.enabled=false";
+        return fmt::format("remove it, or limit it to {}={} and TCP {}, written as a number", label::namespace_name,
+                           options_.gateway_namespace, options_.gateway_port);
+    }
+
+    std::string namespace_;
+    audit_options options_;
+    bool guards_ingress_ = false;
+    bool guards_egress_ = false;
+};
+
+}  // namespace sandboxclaim
