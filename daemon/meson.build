@@ -55,7 +55,7 @@ daemon_library = static_library(
 # What needs no engine, as a unit of its own, so that two cores share the work.
 tools_library = static_library(
   'tools',
-  [proxy_sources, step_sources, workspace_sources],
+  [exec_sources, proxy_sources, step_sources, workspace_sources],
   cpp_args: daemon_args,
   dependencies: daemon_dependencies,
 )

@@ -2,6 +2,7 @@
 
 #include "cli/foreground.hpp"
 #include "kube/client.hpp"
+#include "kube/exec.hpp"
 
 #include <sandboxclaim/model/decode_object.hpp>
 
@@ -58,6 +59,11 @@ public:
             request.continue_token = page.metadata.continue_;
         } while (!request.continue_token.empty());
         return found;
+    }
+
+    /// A command in a pod: `exec(request).finish(input, timeout)` runs it. Its failures are in the result.
+    kube::exec_session exec(exec_request request) {
+        return {client_, std::move(request), [this](const auto& finished) { waits_.await(finished); }};
     }
 
 private:

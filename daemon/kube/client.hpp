@@ -17,6 +17,10 @@ public:
     void send(const cluster_request& request, reply_handler on_reply) override;
     subscription watch(watch_request request, event_handler on_event, reply_handler on_end) override;
 
+    /// For what does not fit the port.
+    channel& api() { return api_; }
+    const std::string& path_prefix() const { return path_prefix_; }
+
 private:
     struct queued_request {
         http_request request;

@@ -10,3 +10,6 @@ kube_sources = files(
   'urls.cpp',
   'watch.cpp',
 )
+
+# Only the program runs commands in pods, so those who link the rest do not compile WebSockets.
+exec_sources = files('exec.cpp')

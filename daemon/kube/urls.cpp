@@ -75,4 +75,11 @@ std::string target_of(const watch_request& request) {
            parameter("timeoutSeconds", std::to_string(request.timeout.count()));
 }
 
+std::string target_of(const exec_request& request) {
+    std::string target = target_of(cluster_request{verb::get, request.pod}) +
+                         "/exec?stdin=true&stdout=true&stderr=true" + parameter("container", request.container);
+    for (const std::string& word : request.command) target += "&command=" + escaped(word);
+    return target;
+}
+
 }  // namespace sandboxclaim::kube

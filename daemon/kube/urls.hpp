@@ -3,6 +3,7 @@
 #include "net/endpoint.hpp"
 
 #include <sandboxclaim/ports/cluster.hpp>
+#include <sandboxclaim/ports/exec.hpp>
 
 #include <optional>
 #include <string>
@@ -29,5 +30,6 @@ std::optional<std::string> naming_problem(const cluster_request& request);
 /// The path and query, percent-encoded.
 std::string target_of(const cluster_request& request);
 std::string target_of(const watch_request& request);
+std::string target_of(const exec_request& request);
 
 }  // namespace sandboxclaim::kube

@@ -6,6 +6,7 @@
 #include <sandboxclaim/machine/checkup.hpp>
 #include <sandboxclaim/machine/conversation.hpp>
 #include <sandboxclaim/policy/rights.hpp>
+#include <sandboxclaim/ports/exec.hpp>
 #include <sandboxclaim/render/probe.hpp>
 #include <sandboxclaim/testing/offline/player.hpp>
 #include <sandboxclaim/testing/offline/reach.hpp>
