@@ -8,6 +8,7 @@
 #include <sandboxclaim/policy/audit.hpp>
 #include <sandboxclaim/policy/rights.hpp>
 #include <sandboxclaim/policy/standing_checks.hpp>
+#include <sandboxclaim/ports/exec.hpp>
 #include <sandboxclaim/render/probe.hpp>
 #include <sandboxclaim/render/standing.hpp>
 #include <sandboxclaim/testing/offline/player.hpp>
