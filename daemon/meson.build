@@ -47,7 +47,7 @@ daemon_dependencies = [
 
 daemon_library = static_library(
   'daemon',
-  [auth_sources, cli_sources, doctor_sources, offline_sources, volume_sources, web_sources],
+  [auth_sources, cli_sources, doctor_sources, offline_sources, volume_sources, web_sources, workspace_value_sources],
   cpp_args: daemon_args,
   dependencies: daemon_dependencies,
 )
@@ -55,7 +55,7 @@ daemon_library = static_library(
 # What needs no engine, as a unit of its own, so that two cores share the work.
 tools_library = static_library(
   'tools',
-  [proxy_sources, step_sources, workspace_sources],
+  [exec_sources, proxy_sources, step_sources, workspace_sources],
   cpp_args: daemon_args,
   dependencies: daemon_dependencies,
 )
