@@ -5,12 +5,14 @@
 
 #include <boost/json/serialize.hpp>
 #include <fmt/core.h>
+#include <openssl/pem.h>
 
 #include <jansson.h>
 extern "C" {
 #include <jose/b64.h>
 #include <jose/jwk.h>
 #include <jose/jws.h>
+#include <jose/openssl.h>
 }
 
 #include <memory>
@@ -96,6 +98,15 @@ object generate_key() {
     if (!jose_jwk_gen(nullptr, made.get())) throw std::runtime_error("libjose cannot make a key");
     json_object_set_new(made.get(), "kid", jose_jwk_thp(nullptr, made.get(), "S256"));
     return from_jansson(made);
+}
+
+object key_from_pem(const std::string& pem) {
+    const std::unique_ptr<BIO, decltype(&BIO_free)> text(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())),
+                                                         &BIO_free);
+    const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
+        PEM_read_bio_PrivateKey(text.get(), nullptr, nullptr, nullptr), &EVP_PKEY_free);
+    if (!key) throw config_error("the key is not in PEM");
+    return from_jansson(owned(jose_openssl_jwk_from_EVP_PKEY(quiet().get(), key.get())));
 }
 
 object public_part(const object& key) {

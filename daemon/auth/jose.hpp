@@ -18,6 +18,9 @@ result<boost::json::object> verify_token(std::string_view token, const boost::js
 
 /// A private ES256 key, named by its thumbprint.
 boost::json::object generate_key();
+/// A private key in PEM, as a JWK. Throws `config_error`.
+boost::json::object key_from_pem(const std::string& pem);
+
 boost::json::object public_part(const boost::json::object& key);
 
 /// Throws `config_error` if the key cannot sign.

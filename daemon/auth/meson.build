@@ -1,6 +1,7 @@
 auth_sources = files(
   'authority.cpp',
   'certificates.cpp',
+  'grants.cpp',
   'jose.cpp',
   'verifier.cpp',
 )

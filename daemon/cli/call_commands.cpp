@@ -58,7 +58,8 @@ client_answer first_sandbox(const call_flags& flags, const console& streams) {
             {{flags.mount.substr(0, split), flags.mount.substr(std::min(split + 1, flags.mount.size()))}},
             flags.replaces_session};
     }
-    conversation talk({flags.runtime, flags.session, std::nullopt, {wanted}, flags.retry_for});
+    conversation talk(
+        {flags.runtime, flags.session, std::nullopt, {wanted}, flags.retry_for, !flags.delegation_file.empty()});
     talk.begin_call(0, {flags.handle, flags.port});
     api_caller caller(flags, streams, "waiting for " + flags.handle);
     foreground& waits = caller.waits();
@@ -160,7 +161,9 @@ void add_calls(CLI::App& program, const console& streams) {
     acquire.add_flag("--must-exist", flags->must_exist, "Refuse to start one");
     auto* const mount =
         acquire.add_option("--mount", flags->mount, "Declare what a new one mounts")->type_name("ROLE[=ID]");
-    acquire.add_option("--delegation-file", flags->delegation_file, "The token of the user whose mount it is")
+    acquire
+        .add_option("--delegation-file", flags->delegation_file,
+                    "The token of the user whose mount or browser session it is")
         ->type_name("FILE")
         ->needs(mount);
     acquire.add_option("--replaces-session", flags->replaces_session, "End that session's sandbox with the same mount")

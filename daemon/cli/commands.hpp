@@ -33,6 +33,7 @@ void add_drain(CLI::App& program, const console& streams);
 void add_explain(CLI::App& program, const console& streams);
 void add_probe(CLI::App& program, const console& streams);
 void add_serve(CLI::App& program, const console& streams);
+void add_session_fetch(CLI::App& program, const console& streams);
 void add_token(CLI::App& program, const console& streams);
 void add_versions(CLI::App& program, const console& streams);
 void add_volume_agent(CLI::App& program, const console& streams);

@@ -22,6 +22,7 @@ claim_surroundings look_around(live_cluster& cluster, const object_key& key) {
     }
     claim_surroundings seen{std::move(*claim)};
     // The built-in view role can read claims and pods, and no runtimes.
+    if (seen.claim.spec.enrolment) return seen;
     if (const cluster_reply runtime = cluster.attempt({verb::get, seen.claim.runtime_key()});
         runtime.result == outcome::ok)
         seen.runtime = *decode_object<agent_runtime>(runtime.body);

@@ -1,6 +1,7 @@
 cli_sources = files(
   'api_caller.cpp',
   'call_commands.cpp',
+  'connection_flags.cpp',
   'doctor_command.cpp',
   'drain_command.cpp',
   'explain_command.cpp',
@@ -10,6 +11,7 @@ cli_sources = files(
   'run.cpp',
   'serve.cpp',
   'serve_command.cpp',
+  'session_fetch_command.cpp',
   'token_command.cpp',
   'versions_client.cpp',
   'versions_command.cpp',

@@ -50,6 +50,14 @@ http::server_options api_listener(const serve_options& options, const auth::auth
     return listener;
 }
 
+/// Pods that run a browser can reach it, so it has limits of its own.
+http::server_options store_listener(http::server_options listener, const net::endpoint& address) {
+    listener.address = address;
+    listener.limit = {
+        .connections = 128, .body_bytes = max_session_bytes, .parcels = 0, .idle = std::chrono::seconds(10)};
+    return listener;
+}
+
 std::unique_ptr<volume_port> volume_port_for(net::event_loop& loop, const serve_options& options,
                                              const auth::authority& authority, const log_sink& log) {
     if (options.policy.volume_agent) return std::make_unique<volume::agents>(loop, [&] { return authority.own(); });
@@ -75,11 +83,14 @@ void serve(const serve_options& options, const log_sink& log) {
     auth::verifier crypto(loop, options.keys, log);
     std::optional<web::session_api> sessions;
     if (!options.sessions.url.empty()) sessions.emplace(loop, options.sessions, log);
+    std::optional<auth::grants> grants;
+    if (const auto& kept = options.policy.session_store)
+        grants.emplace(options.grants, authority, kept->embedded && kept->tls);
     metrics figures;
     meter_sink meter;
     if (options.metrics_listen) meter = [&](const measurement& taken) { figures.record(taken); };
     engine controller({cluster, loop, content.get(), &crypto, sessions ? &*sessions : nullptr, log,
-                       vouches ? &authority : nullptr, meter},
+                       vouches ? &authority : nullptr, meter, grants ? &*grants : nullptr},
                       policy_of(options, access));
 
     std::optional<http::server> health;
@@ -93,8 +104,11 @@ void serve(const serve_options& options, const log_sink& log) {
                        log);
     }
     std::optional<http::server> api;
+    std::optional<http::server> store;
     authority.start([&] {
         if (api) api->reload_certificate();
+        if (store) store->reload_certificate();
+        if (grants) grants->reload();
         controller.on_authority_change();
     });
     loop.run_until([&] { return stopping || authority.is_loaded(); });
@@ -102,6 +116,13 @@ void serve(const serve_options& options, const log_sink& log) {
     api.emplace(
         loop, api_listener(options, authority),
         [&](const api_request& request, auto answer) { return controller.call(request, std::move(answer)); }, log);
+
+    if (options.store_listen) {
+        store.emplace(
+            loop, store_listener(api_listener(options, authority), *options.store_listen),
+            [&](const api_request& request, auto answer) { return controller.call_store(request, std::move(answer)); },
+            log);
+    }
 
     log({log_level::info, "starting", {{"version", SANDBOXCLAIM_VERSION}, {"apiServer", to_string(access.server)}}});
     if (access.tls && !access.verify) log({log_level::warning, "the API server's certificate is not verified", {}});
@@ -113,6 +134,7 @@ void serve(const serve_options& options, const log_sink& log) {
 
     log({log_level::info, "stopping", {}});
     api->drain();
+    if (store) store->drain();
     controller.shut_down();
     wind_down(loop, *api, controller);
     if (!controller.stopped()) log({log_level::warning, "the Lease was not released, and has to expire", {}});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "auth/authority.hpp"
+#include "auth/grants.hpp"
 #include "auth/verifier.hpp"
 #include "http/connection.hpp"
 #include "net/endpoint.hpp"
@@ -29,6 +30,9 @@ struct serve_options {
     std::string content_path{};
     tree_limits tree{};
     auth::key_source keys{};
+    auth::grant_options grants{};
+    /// Of the embedded session store.
+    std::optional<net::endpoint> store_listen{};
     web::session_api_options sessions{};
     settings policy{};
     http::limits limit{};

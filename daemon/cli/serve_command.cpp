@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "cli/connection_flags.hpp"
 #include "cli/durations.hpp"
 #include "cli/flags.hpp"
 #include "cli/json_log.hpp"
@@ -14,6 +15,7 @@ namespace {
 
 struct serve_flags {
     serve_options options;
+    connection_flags connections;
     std::string listen = "127.0.0.1:8083";
     std::string metrics_listen;
     std::string mount_roles = "[]";
@@ -63,6 +65,7 @@ serve_options checked(const serve_flags& flags) {
                            " is not a loopback address, so bearer tokens would cross the network in the clear; "
                            "give --tls-cert and --tls-key, --tls-name, or --insecure-http");
     }
+    read_connection_flags(flags.connections, flags.insecure_http, options);
     remove_repeats(options.policy.watch_namespaces);
     // The rest is kept for runtimes that have few calls, and for callers who have yet to say who they are.
     options.policy.max_calls = options.limit.connections - options.limit.connections / 5;
@@ -178,6 +181,7 @@ void add_serve(CLI::App& program, const console& streams) {
         ->needs("--authority-secret")
         ->excludes("--workspace-content-path");
     add_mount_flags(command, *flags);
+    add_connection_flags(command, flags->connections, flags->options);
     add_volume_flags(command, flags->options);
     command.add_flag("--leader-elect", flags->options.leader_elect, "Elect the replica that admits; on unless =false");
     command

@@ -6,6 +6,7 @@
 #include "os/sha256.hpp"
 
 #include <sandboxclaim/policy/delegation.hpp>
+#include <sandboxclaim/policy/identity.hpp>
 
 namespace sandboxclaim::cli {
 namespace {
@@ -43,18 +44,54 @@ void keygen(const keygen_flags& flags, std::ostream& out) {
     out << fmt::format("Wrote the private key to {}, and added its public key to {}.\n", flags.key, flags.key_set);
 }
 
-void mint(const mint_flags& flags, std::ostream& out) {
+/// Adds the times, and signs.
+template <class Token>
+std::string signed_now(Token token, const mint_flags& flags) {
     const json::array keys = auth::parse_keys(flags.key, os::read_config_file("--key", flags.key));
     if (keys.size() != 1) throw config_error(flags.key + " must hold one key");
-    constexpr std::size_t pseudonym_digits = 16;
-    delegation token = flags.token;
-    if (!flags.user.empty()) token.sub = os::sha256_hex(flags.user).substr(0, pseudonym_digits);
-    if (token.sub.empty()) throw config_error("give --user or --subject");
     const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()).time_since_epoch();
     token.exp = std::chrono::ceil<std::chrono::seconds>(now + flags.lifetime).count();
     json::object payload = encode(token).as_object();
     payload["iat"] = now.count();
-    out << auth::sign_token(payload, keys.front().as_object()) << '\n';
+    return auth::sign_token(payload, keys.front().as_object());
+}
+
+void mint(const mint_flags& flags, std::ostream& out) {
+    delegation token = flags.token;
+    if (!flags.user.empty()) token.sub = pseudonym_from(os::sha256_hex(flags.user));
+    if (token.sub.empty()) throw config_error("give --user or --subject");
+    out << signed_now(token, flags) << '\n';
+}
+
+void mint_identity(const mint_flags& flags, std::ostream& out) {
+    const delegation& given = flags.token;
+    const person token{.iss = given.iss,
+                       .aud = json::string(identity_audience),
+                       .sub = flags.user,
+                       .vuid = given.sub.empty() ? pseudonym_from(os::sha256_hex(flags.user)) : given.sub,
+                       .workspace = given.wid,
+                       .wrole = given.wrole};
+    out << signed_now(token, flags) << '\n';
+}
+
+void add_common_flags(CLI::App& command, mint_flags& flags) {
+    command.add_option("--key", flags.key, "A private key from keygen")->type_name("FILE")->required();
+    command.add_option("--workspace", flags.token.wid, "The Workspace of the namespace")->type_name("NAME")->required();
+    command.add_option("--role", flags.token.wrole, "The user's role in that Workspace")
+        ->check(CLI::IsMember(std::vector<std::string>(workspace_roles.begin(), workspace_roles.end())))
+        ->capture_default_str();
+    command.add_option("--issuer", flags.token.iss, "As serve has it")->capture_default_str();
+    add_duration(command, "--lifetime", flags.lifetime, "How long the token is good for");
+}
+
+void add_identity(CLI::App& parent, const console& streams) {
+    const auto flags = std::make_shared<mint_flags>();
+    CLI::App& command = *parent.add_subcommand("identity", "Print a token that lets a person enrol");
+    add_common_flags(command, *flags);
+    command.add_option("--user", flags->user, "The person, as mint has them")->type_name("ID")->required();
+    command.add_option("--subject", flags->token.sub, "Their subject, if mint is given one")->type_name("TEXT");
+    command.footer("Example:\n  sandboxclaim token identity --key delegation.key --user ID --workspace team");
+    command.callback([flags, streams] { mint_identity(*flags, streams.out); });
 }
 
 void add_keygen(CLI::App& parent, const console& streams) {
@@ -73,8 +110,8 @@ void add_keygen(CLI::App& parent, const console& streams) {
 void add_mint(CLI::App& parent, const console& streams) {
     const auto flags = std::make_shared<mint_flags>();
     delegation& token = flags->token;
-    CLI::App& command = *parent.add_subcommand("mint", "Print a token that lets a runtime declare a mount for a user");
-    command.add_option("--key", flags->key, "A private key from keygen")->type_name("FILE")->required();
+    CLI::App& command = *parent.add_subcommand("mint", "Print a token that lets a runtime act for a user");
+    add_common_flags(command, *flags);
     auto* const user =
         command.add_option("--user", flags->user, "The user, whose pseudonym becomes the subject")->type_name("ID");
     command.add_option("--subject", token.sub, "The subject itself, which fills {user}")
@@ -82,13 +119,7 @@ void add_mint(CLI::App& parent, const console& streams) {
         ->excludes(user);
     command.add_option("--session", token.sid, "The sessionId of the acquire")->type_name("ID")->required();
     command.add_option("--runtime", token.act.sub, "The AgentRuntime that will call")->type_name("NAME")->required();
-    command.add_option("--workspace", token.wid, "The Workspace of its namespace")->type_name("NAME")->required();
-    command.add_option("--role", token.wrole, "The user's role in that Workspace")
-        ->check(CLI::IsMember(std::vector<std::string>(workspace_roles.begin(), workspace_roles.end())))
-        ->capture_default_str();
     command.add_option("--origin", token.origin, "How the user was identified")->capture_default_str();
-    command.add_option("--issuer", token.iss, "As in serve --delegation-issuer")->capture_default_str();
-    add_duration(command, "--lifetime", flags->lifetime, "How long the token is good for");
     command.footer(
         "Example:\n  sandboxclaim token mint --key delegation.key --user ID --session chat-1 --runtime my-agent "
         "--workspace team");
@@ -103,6 +134,7 @@ void add_token(CLI::App& program, const console& streams) {
     command.footer("Example:\n  sandboxclaim token keygen --key delegation.key --jwks delegation.jwks");
     add_keygen(command, streams);
     add_mint(command, streams);
+    add_identity(command, streams);
 }
 
 }  // namespace sandboxclaim::cli

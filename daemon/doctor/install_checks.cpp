@@ -40,6 +40,8 @@ void learn_install(visit& run, const json::object& deployment) {
             run.daemon.claim_policy_grace = parse_go_duration(value).value_or(duration());
         if (flag == "--volume-agent") run.daemon.volume_agent = decode<class_spec>(json::parse(value).as_object());
         if (flag == "--volume-agent" || flag == "--workspace-content-path") run.reaches_volumes = true;
+        if (flag == "--session-store") run.daemon.session_store.emplace();
+        if (flag == "--session-store-listen" && run.daemon.session_store) run.daemon.session_store->embedded = true;
     }
 }
 
@@ -66,6 +68,11 @@ bool daemon_may(visit& run, const daemon_right& right, const std::string& verb_n
 std::vector<std::string> rights_lacking(visit& run, const std::string& served) {
     std::vector<daemon_right> rights(daemon_rights.begin(), daemon_rights.end());
     if (run.daemon.volume_agent) rights.push_back(volume_agent_right);
+    if (const auto& store = run.daemon.session_store) {
+        std::ranges::copy_if(session_rights, std::back_inserter(rights), [&](const daemon_right& one) {
+            return store->embedded || one.scope == right_scope::served;
+        });
+    }
     std::vector<std::string> lacking;
     for (const daemon_right& right : rights) {
         std::vector<std::string> verbs;

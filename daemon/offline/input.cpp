@@ -6,7 +6,9 @@
 #include "offline/files.hpp"
 #include "offline/yaml.hpp"
 #include "os/config_error.hpp"
+#include "proxy/suffixes.hpp"
 
+#include <sandboxclaim/testing/connected_install.hpp>
 #include <sandboxclaim/testing/offline/review.hpp>
 #include <sandboxclaim/testing/offline/scenario.hpp>
 
@@ -58,7 +60,8 @@ void add_input_flags(CLI::App& command, input_flags& flags, const std::vector<st
 }
 
 input read_input(const input_flags& flags) {
-    input made{flags.install, inventory(schema_of_kind, flags.namespace_)};
+    input made{testing::with_connections(flags.install, &proxy::public_suffixes()),
+               inventory(schema_of_kind, flags.namespace_)};
     made.install.mount_roles = cli::mount_roles_of(flags.mount_roles);
     std::set<std::filesystem::path> seen;
     try {

@@ -1,8 +1,8 @@
 # `check` applies the chart's own CRDs, so the two cannot drift apart.
 crd_entries = []
 foreach plural : [
-  'agentruntimes', 'clustersandboxclasses', 'sandboxclaims', 'sandboxclasses', 'toolregistries', 'versionrequests',
-  'workspaces',
+  'agentruntimes', 'clustersandboxclasses', 'connections', 'sandboxclaims', 'sandboxclasses', 'toolregistries',
+  'versionrequests', 'workspaces',
 ]
   crd = import('fs').read('../../manifests/chart/crds' / plural + '.yaml')
   crd_entries += '{"' + plural + '", R"crd(' + crd + ')crd"}'

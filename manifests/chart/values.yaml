@@ -28,6 +28,30 @@ volumeAgent:
     requests: {cpu: 10m, memory: 32Mi}
     limits: {cpu: "2", memory: 256Mi}
 
+# The pod through which a sandbox reaches the hosts of its Connections. It takes the same fields as volumeAgent.
+egressProxy:
+  enabled: true
+  resources:
+    requests: {cpu: 10m, memory: 16Mi}
+    limits: {cpu: "1", memory: 64Mi}
+  # For tests only: HOST=IP, which proxies dial with no check of the address.
+  insecureTestHosts: []
+
+# Enrolment, and Connections with a browserSession. It gives the daemon further rights on Secrets.
+browserSessions:
+  enabled: false
+  # The pods that may open an enrolment's view. No namespace means the release's.
+  viewers:
+    - labels: {app.kubernetes.io/component: dashboard}
+  # Of people's identity tokens, which the delegation keys verify. Empty means delegation.issuer.
+  identityIssuer: ""
+  # With no URL, the daemon is the store.
+  store:
+    # https://SERVICE.NAMESPACE.svc:PORT/PATH
+    url: ""
+    # A Secret in the release's namespace with grant.key, from `sandboxclaim token keygen`, and the store's ca.crt.
+    secretName: ""
+
 workspaceContent:
   # A PersistentVolumeClaim in the release's namespace, on the export that is behind every content volume.
   existingClaim: ""
@@ -100,6 +124,37 @@ sandbox:
     resources:
       requests: {cpu: 50m, memory: 128Mi, ephemeral-storage: 256Mi}
       limits: {cpu: "1", memory: 1Gi, ephemeral-storage: 6Gi}
+  # A ClusterSandboxClass for enrolments, made with browserSessions once it has an image.
+  browserClass:
+    # It has to meet the bridge's contract in docs/enrolment.md.
+    image: ""
+    # All but name is the rest of its spec.
+    enrolment:
+      name: browser-enrol
+      args: [-interactive]
+      env:
+        - {name: HOME, value: /tmp}
+      ports:
+        - {name: view, port: 8080}
+      view: {port: view}
+      connections:
+        - {role: browser, session: {}}
+      enrolment:
+        args:
+          - -connection={{.Connection}}
+          - -start-url={{.StartURL}}
+          - -state-domains={{.StateDomains}}
+          - -max-duration={{.MaxDuration}}
+          - -state-endpoint={{.StateEndpoint}}
+          - -state-token-file={{.TokenFile}}
+      filesystem:
+        readOnlyRoot: true
+        # In memory, so that no cookie reaches the node's disk.
+        scratch:
+          - {name: tmp, mountPath: /tmp, sizeLimit: 512Mi, medium: Memory}
+      resources:
+        requests: {cpu: 250m, memory: 512Mi}
+        limits: {cpu: "2", memory: 2Gi}
   # Where ToolRegistry codegen-sandbox goes, which must be beside its runtimes. Empty means the release's namespace.
   registryNamespaces: []
   # What that registry offers the model. It does not limit what the image can do.

@@ -109,9 +109,9 @@ TEST_CASE("the model and the CRDs have the same fields, types and defaults") {
     CHECK(differences<registry_spec>("ToolRegistry", "spec") == "spec.sandboxes[].allocation is not read");
     CHECK(differences<workspace_spec>("Workspace", "spec") == "");
     CHECK(differences<version_request_spec>("VersionRequest", "spec") == "");
+    CHECK(differences<connection_spec>("Connection", "spec") == "");
     for (const char* kind : {"SandboxClass", "ClusterSandboxClass"}) {
-        CHECK(differences<class_spec>(kind, "spec") ==
-              "spec.connections[].session is not read; spec.enrolment is not read; spec.view is not read");
+        CHECK(differences<class_spec>(kind, "spec") == "");
         CHECK(differences<class_status>(kind, "status") == "");
     }
 }

@@ -49,7 +49,8 @@ TEST_CASE("an unsafe class is refused even if no schema stopped it") {
                           {"{podAnnotations: {vault.hashicorp.com/role: x}}", "reserved"},
                           {"{podAnnotations: {k8s.v1.cni.cncf.io/networks: x}}", "reserved"},
                           {"{workload: Pod}", "accepted"},
-                          {"{workload: Sandbox}", "WorkloadNotSupported"}};
+                          {"{workload: Sandbox}", "accepted"},
+                          {"{connections: [{role: b, session: {stateFile: /etc/s}}]}", "not under one of"}};
     for (const auto& [spec, wanted] : rows) check_says(spec, said(check_class(class_with(spec))), wanted);
 }
 

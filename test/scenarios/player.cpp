@@ -58,6 +58,10 @@ void check_file(const std::string& name) {
 // clang-format off
 TEST_CASE("scenarios: acquire") { check_file("acquire"); }
 TEST_CASE("scenarios: callers") { check_file("callers"); }
+TEST_CASE("scenarios: connections") { check_file("connections"); }
+TEST_CASE("scenarios: enrolment") { check_file("enrolment"); }
+TEST_CASE("scenarios: sessions") { check_file("sessions"); }
+TEST_CASE("scenarios: upstream") { check_file("upstream"); }
 TEST_CASE("scenarios: failures") { check_file("failures"); }
 TEST_CASE("scenarios: faults") { check_file("faults"); }
 TEST_CASE("scenarios: limits") { check_file("limits"); }

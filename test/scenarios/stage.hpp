@@ -2,6 +2,7 @@
 
 #include "../support/yaml.hpp"
 
+#include <sandboxclaim/testing/memory_browser.hpp>
 #include <sandboxclaim/testing/names.hpp>
 #include <sandboxclaim/testing/test_bed.hpp>
 
@@ -65,8 +66,15 @@ private:
     void start() {
         settings install = bed_.install;
         if (!chosen_->first.empty()) install.election = {fmt::format("{}.{}", chosen_->first, ++chosen_->second.lives)};
-        running() = std::make_unique<engine>(ports{link(), bed_.clock, bed_.with_volume ? &bed_.volume : nullptr,
-                                                   &bed_.crypto, bed_.with_sessions ? &bed_.sessions : nullptr},
+        running() = std::make_unique<engine>(ports{link(),
+                                                   bed_.clock,
+                                                   bed_.with_volume ? &bed_.volume : nullptr,
+                                                   &bed_.crypto,
+                                                   bed_.with_sessions ? &bed_.sessions : nullptr,
+                                                   {},
+                                                   nullptr,
+                                                   {},
+                                                   &bed_.grants},
                                              install);
         running()->start();
     }
@@ -92,16 +100,39 @@ private:
 
     static const std::map<std::string, std::function<void(stage&)>>& commands() {
         static const std::map<std::string, std::function<void(stage&)>> table{
-            {"set", &stage::set},         {"delete", &stage::remove},     {"show", &stage::show},
-            {"list", &stage::list},       {"as", &stage::become},         {"acquire", &stage::acquire},
-            {"touch", &stage::touch},     {"release", &stage::release},   {"hang-up", &stage::hang_up},
-            {"wait", &stage::wait},       {"daemon", &stage::daemon},     {"fail", &stage::fail},
-            {"watches", &stage::watches}, {"node", &stage::node},         {"volume", &stage::volume},
-            {"trace", &stage::trace},     {"sync", &stage::sync},         {"policy", &stage::policy},
-            {"user", &stage::user},       {"write", &stage::write},       {"link", &stage::make_link},
-            {"on", &stage::on},           {"replicas", &stage::replicas}, {"ready", &stage::ready},
-            {"network", &stage::network}, {"files", &stage::files},       {"versions", &stage::versions},
+            {"set", &stage::set},
+            {"delete", &stage::remove},
+            {"show", &stage::show},
+            {"list", &stage::list},
+            {"as", &stage::become},
+            {"acquire", &stage::acquire},
+            {"touch", &stage::touch},
+            {"release", &stage::release},
+            {"hang-up", &stage::hang_up},
+            {"wait", &stage::wait},
+            {"daemon", &stage::daemon},
+            {"fail", &stage::fail},
+            {"watches", &stage::watches},
+            {"node", &stage::node},
+            {"volume", &stage::volume},
+            {"trace", &stage::trace},
+            {"sync", &stage::sync},
+            {"policy", &stage::policy},
+            {"user", &stage::user},
+            {"write", &stage::write},
+            {"link", &stage::make_link},
+            {"on", &stage::on},
+            {"replicas", &stage::replicas},
+            {"ready", &stage::ready},
+            {"network", &stage::network},
+            {"files", &stage::files},
+            {"versions", &stage::versions},
             {"forget", &stage::forget},
+            {"person", &stage::become_person},
+            {"call", &stage::call_as_person},
+            {"store", &stage::call_store},
+            {"exit", &stage::exit_container},
+            {"run", &stage::run_pod},
         };
         return table;
     }
@@ -164,11 +195,13 @@ private:
     }
 
     void send(const std::string& label, const api_request& request) {
-        calls_[label] = running()->call(request, [this, label](const api_reply& reply) {
+        const auto on_reply = [this, label](const api_reply& reply) {
             tell(fmt::format("{} <- {}{}{}", label, reply.status, reply.body.empty() ? "" : " ", reply.body));
             if (reply.body.starts_with(R"({"name":)"))
                 acquired_[label] = json::parse(reply.body).at("name").as_string();
-        });
+        };
+        calls_[label] = request.path == session_store_route ? running()->call_store(request, on_reply)
+                                                            : running()->call(request, on_reply);
     }
 
     void acquire() {
@@ -192,6 +225,43 @@ private:
         testing::merge_patch(payload, body_);
         token_ = subject == "nobody" ? "" : bed_.crypto.sign(payload);
         if (subject == "forged") token_ = subject;
+    }
+
+    /// Later calls of a person carry an identity token for this user.
+    void become_person() {
+        const std::string name = word();
+        json::object payload =
+            yaml("{iss: sandboxclaim, aud: omnia-operator, exp: 2000000000, workspace: ws, wrole: editor}");
+        payload.insert({{"sub", name}, {"vuid", name}});
+        testing::merge_patch(payload, body_);
+        identity_ = name == "forged" ? name : bed_.crypto.sign(payload);
+    }
+
+    void call_as_person() {
+        const std::string label = word();
+        const std::string method = word();
+        std::string path = "/v1/" + word();
+        if (const std::string name = word(); !name.empty()) path += "/" + name;
+        send(label, {method, path, "Bearer " + identity_, json::serialize(body_)});
+    }
+
+    /// Presents the grant that a claim's pod was last given.
+    void call_store() {
+        const std::string method = word();
+        const std::string token = grants_[word()];
+        send(word("store"), {method, std::string(session_store_route), "Bearer " + token, json::serialize(body_)});
+    }
+
+    object_key pod_key() { return {resource::pod, "team", sandbox_name_of(word())}; }
+
+    void run_pod() { testing::set_pod_status(bed_.server, pod_key(), testing::running_since(bed_.clock.now())); }
+
+    void exit_container() {
+        const object_key pod = pod_key();
+        auto exit = decode<k8s::container_exit>(body_);
+        exit.started_at = bridge_start(decode<k8s::pod>(bed_.server.objects().at(pod)), bed_.clock.now());
+        exit.finished_at = bed_.clock.now();
+        testing::set_pod_status(bed_.server, pod, testing::after_exit(word(), exit));
     }
 
     void versions() {
@@ -248,10 +318,30 @@ private:
                         .claim_policy = fmt::format("{}", fmt::join(names("claimPolicy"), "")),
                         .scratch_retention = length_of("scratchRetention").value_or(settings().scratch_retention),
                         .session_retention = length_of("sessionRetention")};
+        if (body_.contains("connections")) connect();
         bed_.with_sessions = body_.contains("sessionAPI");
         bed_.with_volume = !body_.contains("noVolume");
         if (body_.contains("maxWaiters")) bed_.install.max_waiters = body_.at("maxWaiters").to_number<std::size_t>();
         start();
+    }
+
+    /// Pods with a grant then wait for `run` or `exit`.
+    void connect() {
+        settings& install = bed_.install = testing::with_connections(bed_.install);
+        install.claim_policy_grace = {};
+        if (body_.contains("noViewer")) install.enrolment_viewers.clear();
+        if (auto& proxy = install.egress_proxy; proxy && body_.contains("testHost"))
+            proxy->test_hosts = {"git.example.com=10.244.0.9"};
+        if (auto& store = install.session_store) {
+            store->embedded = !body_.contains("outsideStore");
+            bed_.server.apply(testing::store_service(*store));
+        }
+        if (body_.contains("noStore")) install.session_store.reset();
+        bed_.node.holds_back = testing::has_session_fetch;
+        for (const json::object& object : yaml_file("test/scenarios/connections.yaml")) {
+            if (!bed_.server.objects().contains(testing::key_of(object))) bed_.server.apply(object);
+        }
+        bed_.install_policy();
     }
 
     void watches() {
@@ -329,6 +419,8 @@ private:
             tell(fmt::format("event {} on {}{}{}", why, made.after.at("involvedObject").at("name").as_string().c_str(),
                              in_full ? ": " : "", in_full ? made.after.at("message").as_string().c_str() : ""));
         }
+        if (const json::value token = testing::value_in(made.after, "/stringData/token"); token.is_string())
+            grants_[testing::metadata_of(made.after).labels.at(label::claim)] = token.get_string();
         if (made.key.type == resource::ended_record)
             tell(made.after.empty() ? "ended record deleted"
                                     : "ended record " + json::serialize(made.after.at("data")));
@@ -359,6 +451,9 @@ private:
     std::istringstream words_;
     json::object body_;
     std::string token_;
+    std::string identity_;
+    /// By claim.
+    std::map<std::string, std::string> grants_;
     std::string told_;
     bool tracing_ = false;
 };

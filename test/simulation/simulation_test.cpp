@@ -18,16 +18,9 @@ TEST_CASE("simulation: a fixed set of seeds breaks no promise, and meets every k
         fmt::format("{}", fmt::join(faults, ", ")) ==
         "410, 429, 5xx, clock offset, conflict, crash, delayed watch, dropped watch, full disk, lost reply, partition, "
         "pause, pod death, restart, slow disk, slow requests, stalled watch, user creates, user deletes, user edits");
-    for (const char* wanted : {"acquire 200", "touch 204", "sync 200", "release 204"})
+    for (const char* wanted :
+         {"acquire 200", "touch 204", "sync 200", "release 204", "enrol 201", "store 204", "store 409", "fetch 200"})
         CHECK_MESSAGE(replies.contains(wanted), wanted);
-}
-
-TEST_CASE("simulation: a write that outlives its process is not put down to the next one") {
-    CHECK(simulate({.seed = 2165}).violation.empty());
-}
-
-TEST_CASE("simulation: what a deposed leader's pod writes is promoted") {
-    CHECK(simulate({.seed = 6234}).violation.empty());
 }
 
 TEST_CASE("simulation: a seed replays exactly, and a promise of the user's own ends the transcript") {

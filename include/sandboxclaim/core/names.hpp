@@ -90,6 +90,11 @@ inline std::string sandbox_name_of(std::string_view claim) {
     return fmt::format("{}-sandbox", claim);
 }
 
+/// The same of its egress proxy.
+inline std::string proxy_name_of(std::string_view claim) {
+    return fmt::format("{}-proxy", claim);
+}
+
 inline std::optional<std::string_view> claim_of_sandbox(std::string_view name) {
     const std::string suffix = sandbox_name_of("");
     return name.ends_with(suffix) ? std::optional(name.substr(0, name.size() - suffix.size())) : std::nullopt;

@@ -4,6 +4,7 @@
 #include <sandboxclaim/engine/scheduler.hpp>
 #include <sandboxclaim/machine/drain.hpp>
 #include <sandboxclaim/machine/orphans.hpp>
+#include <sandboxclaim/machine/session_store.hpp>
 #include <sandboxclaim/machine/upkeep.hpp>
 
 #include <map>
@@ -13,7 +14,7 @@
 namespace sandboxclaim {
 
 /// Keeps the tasks that are neither a claim's nor a call's: one for each content volume, registry, VersionRequest,
-/// baseline policy and ownerless object of a sandbox.
+/// baseline policy, shelf of sessions and ownerless object of a sandbox.
 class caretaker {
 public:
     caretaker(environment& world, const store& objects, scheduler& tasks)
@@ -26,10 +27,12 @@ public:
                 follow<upkeep_task<version_request>>(key, after);
                 if (!after) abandon_upload(*as<version_request>(before));
                 break;
+            case resource::session_shelf: follow<shelf_task>(key, after && is_served(*as<session_shelf>(after))); break;
             case resource::workspace: on_workspace(as<team_workspace>(after)); break;
             case resource::claim: on_claim(as<sandbox_claim>(before), as<sandbox_claim>(after)); break;
             case resource::pod: on_pod(key.namespace_); [[fallthrough]];
             case resource::deployment:
+            case resource::sandbox:
             case resource::service:
             case resource::network_policy: follow<orphan_task>(key, after && disowned_by(*after)); break;
             default: break;
@@ -85,6 +88,19 @@ private:
         object_key pods;
     };
 
+    struct shelf_task : task {
+        explicit shelf_task(object_key found) : key(std::move(found)) {}
+
+        plan step(view& objects, instant now) override {
+            const auto& shelf = *objects.find<session_shelf>(key);
+            return machine.step(shelf, objects.find(shelf.connection_key()), now);
+        }
+        void record(const action& done, const action_reply& reply) override { machine.record(done, reply); }
+
+        object_key key;
+        shelf_machine machine;
+    };
+
     /// Tried once.
     struct single_job : task {
         explicit single_job(action wanted) : request(std::move(wanted)) {}
@@ -122,6 +138,11 @@ private:
         } else if (wanted && found == upkept_.end()) {
             upkept_[key] = scheduler_.add(std::make_shared<Task>(key), urgency::background);
         }
+    }
+
+    bool is_served(const session_shelf& shelf) const {
+        return is_dns_label(shelf.data.namespace_) && is_object_name(shelf.data.connection) &&
+               world_.install().chosen.watches(shelf.data.namespace_);
     }
 
     void on_pod(const std::string& namespace_) {

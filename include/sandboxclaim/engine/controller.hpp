@@ -42,6 +42,7 @@ private:
             memory_.notice_claim(claim, now);
             claim_observation seen = observe(objects, owner_.world_.install(), owner_.slots_, claim);
             if (claim.live()) observe_spares(objects, owner_.spares_, owner_.slots_, seen);
+            seen.grants = owner_.world_.grants();
             memory_.build.complete(seen);
             return reconcile(seen, memory_, now);
         }

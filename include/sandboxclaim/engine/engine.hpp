@@ -3,6 +3,7 @@
 #include <sandboxclaim/engine/agent_router.hpp>
 #include <sandboxclaim/engine/census.hpp>
 #include <sandboxclaim/engine/definitions.hpp>
+#include <sandboxclaim/engine/enrolment_api.hpp>
 #include <sandboxclaim/engine/identity.hpp>
 #include <sandboxclaim/engine/leadership.hpp>
 #include <sandboxclaim/engine/sandbox_api.hpp>
@@ -26,7 +27,8 @@ public:
           slots_(store_),
           spares_(store_, [this](const auto& claim, const auto& runtime) { on_spare(claim, runtime); }),
           leadership_(world_, store_, watches_, scheduler_, slots_, spares_),
-          api_(world_, scheduler_, slots_, spares_, watches_) {
+          api_(world_, scheduler_, slots_, spares_, watches_),
+          enrolments_(world_, scheduler_) {
         if (world_.install().chosen.volume_agent && world_.volume()) router_.emplace(world_, store_);
     }
 
@@ -56,7 +58,13 @@ public:
 
     /// Answers once, and never inside this call. Dropping the result means that the caller hung up.
     [[nodiscard]] subscription call(const api_request& request, sandbox_api::reply_handler on_reply) {
+        if (!enrolment_methods(request.path).empty()) return enrolments_.call(request, std::move(on_reply));
         return api_.call(request, std::move(on_reply));
+    }
+
+    /// The same for the embedded session store. Pods reach it, so it needs a port of its own.
+    [[nodiscard]] subscription call_store(const api_request& request, sandbox_api::reply_handler on_reply) {
+        return enrolments_.call_store(request, std::move(on_reply));
     }
 
     /// Logs each of our CRDs that is older than this release.
@@ -82,6 +90,7 @@ public:
         stopping_ = true;
         scheduler_.allow(urgency::caller_waits, instant::min());
         api_.shut_down();
+        enrolments_.shut_down();
         leadership_.resign();
     }
 
@@ -152,6 +161,7 @@ private:
     spare_index spares_;
     leadership leadership_;
     sandbox_api api_;
+    enrolment_api enrolments_;
     std::optional<agent_router> router_;
     census census_;
     object_key drain_key_;

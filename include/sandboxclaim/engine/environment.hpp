@@ -6,6 +6,7 @@
 #include <sandboxclaim/ports/clock.hpp>
 #include <sandboxclaim/ports/cluster.hpp>
 #include <sandboxclaim/ports/crypto.hpp>
+#include <sandboxclaim/ports/grants.hpp>
 #include <sandboxclaim/ports/log.hpp>
 #include <sandboxclaim/ports/meter.hpp>
 #include <sandboxclaim/ports/sessions.hpp>
@@ -34,13 +35,16 @@ struct ports {
     /// Without it no authority is published, and there are no volume agents.
     authority_port* authority{};
     meter_sink meter{};
+    /// Without it no browser session is stored or fetched.
+    grant_port* grants{};
 };
 
 /// The ports and settings that the engine's parts share. Once it is destroyed, no callback given to it runs.
 class environment {
 public:
     environment(ports given, settings chosen)
-        : ports_(std::move(given)), install_{std::move(chosen), ports_.volume != nullptr, ports_.sessions != nullptr} {}
+        : ports_(std::move(given)),
+          install_{std::move(chosen), ports_.volume != nullptr, ports_.sessions != nullptr, ports_.grants != nullptr} {}
 
     const installation& install() const { return install_; }
     void set_user(std::string user) { install_.user = std::move(user); }
@@ -64,6 +68,7 @@ public:
     crypto_port* crypto() const { return ports_.crypto; }
     session_port* sessions() const { return ports_.sessions; }
     authority_port* authority() const { return ports_.authority; }
+    grant_port* grants() const { return ports_.grants; }
     /// Empty unless someone listens.
     const meter_sink& meter() const { return ports_.meter; }
     instant now() const { return clock().now(); }

@@ -22,7 +22,9 @@ public:
     /// Workloads and ConfigMaps are watched by label, so that the rest of a cluster's cost nothing.
     string_map required_labels() const {
         const resource type = collection_.type;
-        if (type == resource::deployment || type == resource::pod) return {{label::managed_by, manager_name}};
+        if (type == resource::deployment || type == resource::pod || type == resource::sandbox)
+            return {{label::managed_by, manager_name}};
+        if (type == resource::session_shelf) return {{label::browser_sessions, "true"}};
         if (type == resource::authority_copy) return {{label::authority, "true"}};
         return type == resource::ended_record ? string_map{{label::ended, "true"}} : string_map();
     }

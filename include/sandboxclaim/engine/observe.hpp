@@ -4,7 +4,9 @@
 #include <sandboxclaim/engine/spare_index.hpp>
 #include <sandboxclaim/engine/view.hpp>
 #include <sandboxclaim/machine/acquire.hpp>
+#include <sandboxclaim/machine/enrolment_call.hpp>
 #include <sandboxclaim/machine/release.hpp>
+#include <sandboxclaim/machine/session_store.hpp>
 #include <sandboxclaim/machine/sweep.hpp>
 #include <sandboxclaim/machine/sync.hpp>
 #include <sandboxclaim/machine/touch.hpp>
@@ -98,21 +100,38 @@ inline void observe_neighbours(view& objects, claim_observation& seen) {
 inline void observe_other_policies(view& objects, claim_observation& seen) {
     const std::string& namespace_ = seen.claim->metadata.namespace_;
     const auto add = [&](const std::vector<const k8s::network_policy*>& found) {
-        std::ranges::copy_if(found, std::back_inserter(seen.other_policies),
-                             [&](const auto* one) { return one != seen.baseline && one != seen.objects.policy; });
+        std::ranges::copy_if(found, std::back_inserter(seen.other_policies), [&](const auto* one) {
+            return one != seen.baseline && one != seen.objects.policy && one != seen.proxy.policy;
+        });
     };
     const std::string general = topic::policies(namespace_, "");
     objects.note(general);
+    const auto& proxy = seen.install->chosen.egress_proxy;
+    const string_map proxied =
+        proxy && !seen.claim->spec.connections.empty() ? proxy_pod_labels(*seen.claim, proxy->program) : string_map();
+    if (!proxied.empty())
+        add(objects.group<k8s::network_policy>(topic::policies(namespace_, proxy_label_of(seen.claim->sandbox_id()))));
     if (seen.offered && objects.unnoted().group_size(general) > (seen.baseline ? 1U : 0U)) {
         const string_map planned = pod_labels(*seen.claim, seen.offered->spec);
         std::set<std::pair<std::string_view, std::string_view>> labels(planned.begin(), planned.end());
         labels.emplace();
+        labels.insert(proxied.begin(), proxied.end());
         for (const k8s::pod* pod : seen.objects.pods)
             labels.insert(pod->metadata.labels.begin(), pod->metadata.labels.end());
         for (const auto& [key, value] : labels)
             add(objects.unnoted().group<k8s::network_policy>(topic::policies_by_label(namespace_, key, value)));
     }
     add(objects.group<k8s::network_policy>(topic::policies(namespace_, seen.claim->sandbox_id())));
+}
+
+inline connection_map observe_connections(view& objects, const std::string& namespace_,
+                                          const std::vector<connection_binding>& bindings) {
+    connection_map found;
+    for (const connection_binding& binding : bindings) {
+        if (const auto* one = objects.find<sandbox_connection>({resource::connection, namespace_, binding.name}))
+            found[binding.name] = one;
+    }
+    return found;
 }
 
 /// The class, and what it makes the sandbox rest on.
@@ -158,9 +177,10 @@ inline claim_observation observe(view& objects, const installation& install, con
     seen.claim = &claim;
     detail::observe_runtime(objects, install, claim.runtime_key(), seen);
     seen.objects = find_sandbox(objects, claim);
+    seen.proxy = find_proxy(objects, claim);
     seen.ended = detail::observe_ended(objects, claim.runtime_key(), claim.spec.session_id, claim.spec.handle);
     seen.admitted = slots.has_slot(claim);
-    if (!seen.admitted || !claim.ever_bound()) {
+    if (!claim.spec.enrolment && (!seen.admitted || !claim.ever_bound())) {
         seen.session = slots.by_precedence(
             objects.group<sandbox_claim>(topic::session(claim.runtime_key(), claim.spec.session_id)));
     }
@@ -169,7 +189,10 @@ inline claim_observation observe(view& objects, const installation& install, con
     detail::observe_class(objects, seen);
     if (!claim.spec.needs_proof()) return seen;
     if (!holds(claim.status.conditions, condition_type::provenance)) detail::observe_provenance(objects, seen);
-    detail::observe_neighbours(objects, seen);
+    if (claim.spec.has_lasting_files()) detail::observe_neighbours(objects, seen);
+    seen.connections = detail::observe_connections(objects, claim.metadata.namespace_, claim.spec.connections);
+    if (const session_store_settings* sessions = install.session_store(); sessions && !seen.connections.empty())
+        seen.store_service = objects.find<k8s::service>(sessions->service);
     return seen;
 }
 
@@ -220,6 +243,13 @@ inline call_observation observe(view& objects, const installation& install, cons
         seen.offered = objects.find<sandbox_class>(seen.claim->class_key());
         seen.objects = find_sandbox(objects, *seen.claim);
     }
+    if (const auto key = declared_class_key(seen.registry, call.handle))
+        seen.declared_class = objects.find<sandbox_class>(*key);
+    if (!seen.claim && seen.declared_class && install.chosen.egress_proxy) {
+        if (const auto declared =
+                declared_spec(*seen.runtime, seen.registry, call.session_id, call.handle, seen.declared_class))
+            seen.connections = detail::observe_connections(objects, runtime.namespace_, declared->connections);
+    }
     if (!call.declaration.mounts.empty())
         seen.registries = objects.group<tool_registry>(topic::registries(runtime.namespace_));
     if (const std::string& replaced = call.declaration.replaces_session; !replaced.empty()) {
@@ -255,6 +285,31 @@ inline versions_observation observe(view& objects, const installation& install, 
         seen.claims[name] = objects.find<sandbox_claim>({resource::claim, namespace_, name});
     }
     return seen;
+}
+
+inline enrolment_observation observe(view& objects, const installation& install,
+                                     const enrolment_call_machine& machine) {
+    enrolment_observation seen{&install};
+    const auto* named = objects.find<team_workspace>({resource::workspace, "", machine.asker().workspace});
+    if (!named) return seen;
+    const std::string& namespace_ = named->spec.namespace_.name;
+    if (!is_dns_label(namespace_) || !install.chosen.watches(namespace_) ||
+        detail::observe_workspace(objects, namespace_) != named)
+        return seen;
+
+    seen.workspace = named;
+    seen.connection = objects.find<sandbox_connection>({resource::connection, namespace_, machine.call().connection});
+    seen.claim = objects.find<sandbox_claim>({resource::claim, namespace_, machine.claim_name(seen.connection)});
+    if (!seen.connection) return seen;
+    if (const auto& session = seen.connection->spec.browser_session)
+        seen.offered = objects.find<sandbox_class>(session->class_to_enrol_in().key_from(namespace_));
+    seen.proof = provenance_of(detail::observe_policies(objects), install, namespace_);
+    return seen;
+}
+
+inline store_observation observe(view& objects, const installation& /*install*/, const store_machine& machine) {
+    return {objects.find<sandbox_claim>(machine.claim_key()),
+            objects.find<sandbox_connection>(machine.connection_key()), objects.find<session_shelf>(machine.shelf())};
 }
 
 /// A sweep goes by its own timer, so only the Workspace wakes it.

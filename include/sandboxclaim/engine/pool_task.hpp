@@ -76,7 +76,7 @@ private:
             const auto* offered = objects.find<sandbox_class>(entry.class_.key_from(key_.namespace_));
             if (!offered || offered->spec.warm.spares <= 0 || std::ranges::count(pools, offered, &pool::offered) > 0)
                 continue;
-            const auto declared = declared_spec(runtime, registry, {}, entry.name);
+            const auto declared = declared_spec(runtime, registry, {}, entry.name, offered);
             if (!declared || !may_be_warm(*declared)) continue;
             const sandbox_claim trial = stand_in(runtime, entry.class_, "trial", {"trial"});
             const auto wanted = draw_blueprint(observe_spare(objects, shared_.world.install(), trial));

@@ -140,7 +140,8 @@ private:
     static std::optional<object_key> claim_concerned(const object_key& key, const api_object& object) {
         if (key.type == resource::claim) return key;
         const bool is_part = key.type == resource::pod || key.type == resource::deployment ||
-                             key.type == resource::service || key.type == resource::network_policy;
+                             key.type == resource::sandbox || key.type == resource::service ||
+                             key.type == resource::network_policy;
         if (!is_part) return std::nullopt;
         const std::string_view name =
             claim_of_sandbox(key.name).value_or(value_at(object.metadata.labels, label::claim));

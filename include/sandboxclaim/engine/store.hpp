@@ -176,9 +176,20 @@ sandbox_objects find_sandbox(Source& source, const sandbox_claim& claim) {
                           source.template find<k8s::network_policy>(claim.sandbox_key(resource::network_policy)),
                           source.template group<k8s::pod>(topic::pods(claim.metadata.namespace_, claim.metadata.name))};
     const auto bare = std::ranges::find_if(
-        found.pods, [](const k8s::pod* pod) { return claim_of_sandbox(pod->metadata.name).has_value(); });
+        found.pods, [](const k8s::pod* pod) { return claim_of_sandbox(pod->metadata.name) && !pod->is_upstreams(); });
     if (bare != found.pods.end()) found.pod = *bare;
+    found.upstream = source.template find<k8s::upstream_sandbox>(claim.sandbox_key(resource::sandbox));
     return found;
+}
+
+template <class Source>
+sandbox_objects find_proxy(Source& source, const sandbox_claim& claim) {
+    if (claim.spec.connections.empty()) return {};
+    return {
+        source.template find<k8s::deployment>(claim.proxy_key(resource::deployment)),
+        source.template find<k8s::service>(claim.proxy_key(resource::service)),
+        source.template find<k8s::network_policy>(claim.proxy_key(resource::network_policy)),
+        source.template group<k8s::pod>(topic::pods(claim.metadata.namespace_, proxy_label_of(claim.metadata.name)))};
 }
 
 }  // namespace sandboxclaim

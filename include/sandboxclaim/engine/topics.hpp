@@ -101,7 +101,7 @@ inline std::string bindings(std::string_view policy) {
 inline std::vector<std::string> groups_of(const sandbox_claim& claim) {
     const std::string& namespace_ = claim.metadata.namespace_;
     std::vector<std::string> groups{session(claim.runtime_key(), claim.spec.session_id)};
-    if (!claim.spec.needs_proof()) return groups;
+    if (!claim.spec.has_lasting_files()) return groups;
     if (claim.ever_bound() && !claim.settled()) groups.push_back(work(namespace_));
     const std::string directory = directory_of(claim);
     if (claim.spec.shared_mount()) groups.push_back(mounts(namespace_, directory));

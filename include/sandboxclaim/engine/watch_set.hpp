@@ -34,14 +34,21 @@ public:
                                       resource::ended_record,
                                       resource::admission_policy,
                                       resource::policy_binding,
-                                      resource::version_request};
+                                      resource::version_request,
+                                      resource::sandbox};
         if (world.authority()) watched.push_back(resource::authority_copy);
+        if (world.install().chosen.egress_proxy) watched.push_back(resource::connection);
         const std::vector<std::string> everywhere{""};
         const std::vector<std::string>& chosen = world.install().chosen.watch_namespaces;
         for (const resource type : watched) {
             for (const std::string& namespace_ : info_of(type).namespaced && !chosen.empty() ? chosen : everywhere) {
                 make({type, namespace_});
             }
+        }
+        if (const session_store_settings* sessions = world.install().session_store()) {
+            const std::string& home = sessions->service.namespace_;
+            if (!world.install().chosen.watches(home)) make({resource::service, home});
+            if (sessions->embedded) make({resource::session_shelf, home});
         }
     }
 

@@ -38,7 +38,10 @@ public:
 
     /// An object came back from a request, so the watch has to show it too.
     void on_reply(const object_ptr& object) {
-        if (!mirror_.on_reply(object) || overdue_ || !stream_) return;
+        const bool ahead = mirror_.on_reply(object);
+        // Its CRD has been installed since the last list.
+        if (ahead && std::exchange(undefined_, false)) send_list();
+        if (!ahead || overdue_ || !stream_) return;
         overdue_ = world_.clock().call_at(
             world_.now() + longest_lag, [this] { on_silence("the watch has not shown a change that the server has"); });
     }
@@ -65,7 +68,8 @@ private:
     bool is_optional() const {
         const resource type = mirror_.collection().type;
         return type == resource::admission_policy || type == resource::policy_binding ||
-               type == resource::version_request || (type == resource::lease && !world_.install().replicated());
+               type == resource::version_request || type == resource::sandbox || type == resource::connection ||
+               (type == resource::lease && !world_.install().replicated());
     }
 
     void send_list() {
@@ -84,6 +88,7 @@ private:
         }
         trouble_.clear();
         heard_at_ = world_.now();
+        undefined_ = reply.result == outcome::not_found;
         if (reply.result == outcome::ok) {
             mirror_.replace(found);
             watch();
@@ -162,7 +167,9 @@ private:
 
     void try_later(void (watcher::*step)(), const cluster_reply& cause) {
         using namespace std::chrono_literals;
-        world_.log({log_level::warning,
+        // Most clusters have no agent-sandbox.
+        const bool expected = mirror_.collection().type == resource::sandbox && cause.result == outcome::not_found;
+        world_.log({expected ? log_level::debug : log_level::warning,
                     "list or watch failed",
                     {{"collection", to_string(mirror_.collection())}, {"cause", cause.message}}});
         const duration wait = std::max(backoff(++failures_, 50ms, 2s), std::min<duration>(cause.retry_after, 60s));
@@ -181,6 +188,8 @@ private:
     int failures_ = 0;
     std::uint64_t lists_sent_ = 0;
     bool listed_ = false;
+    /// The cluster has no such kind.
+    bool undefined_ = false;
     /// A list was asked for, and has not succeeded yet.
     bool listing_ = false;
 };

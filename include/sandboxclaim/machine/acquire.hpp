@@ -7,6 +7,7 @@
 #include <sandboxclaim/policy/declaration.hpp>
 #include <sandboxclaim/policy/delegation.hpp>
 #include <sandboxclaim/policy/limits.hpp>
+#include <sandboxclaim/policy/outfit.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -73,7 +74,8 @@ private:
         if (auto refused = check_runtime(talk_.runtime_key(), seen.runtime)) {
             return talk_.refuse(seen, *refused, {talk_.runtime_key()});
         }
-        const auto declared = declared_spec(*seen.runtime, seen.registry, call_.session_id, call_.handle);
+        const auto declared =
+            declared_spec(*seen.runtime, seen.registry, call_.session_id, call_.handle, seen.declared_class);
         if (!declared) return refuse_by_registry(seen, declared.error());
         const auto wanted =
             with_declaration(*declared, call_, user_, talk_.caller_namespace(), seen.workspace, seen.install->chosen);
@@ -101,6 +103,10 @@ private:
     /// Checks the mount of the handle's claim, and remembers it for a claim that has to take its place.
     std::optional<plan> meet(const call_observation& seen, const sandbox_claim& claim, const claim_spec& wanted) {
         inherited_.reset();
+        if (claim.live() && holds(claim.status.conditions, condition_type::personal_session)) {
+            if (auto refused = check_session_user(user_, call_, seen.workspace, claim.spec.declared_by))
+                return talk_.refuse_by_claims(seen, *refused, {&claim});
+        }
         if (auto refused = declares() ? check_redeclaration(claim, wanted) : std::nullopt) {
             // A declaration that failed before it ever ran does not stand in the way of a better one.
             if (!claim.live() && !claim.ever_bound() && claim.written_by_operator()) return std::nullopt;
@@ -129,15 +135,30 @@ private:
         return wanted;
     }
 
+    /// A class that is missing is for the controller to report.
+    std::optional<plan> check_connections(const call_observation& seen, const claim_spec& spec) const {
+        if (!seen.declared_class || (spec.connections.empty() && seen.declared_class->spec.connections.empty()))
+            return std::nullopt;
+        sandbox_claim claim;
+        claim.metadata.namespace_ = talk_.caller_namespace();
+        claim.spec = spec;
+        const auto bound = outfit_of(claim, *seen.declared_class, seen.connections, *seen.install);
+        if (const verdict refused = bound ? check_required_roles(spec, *seen.declared_class) : bound.error())
+            return refuse_by_registry(seen, *refused, outfit_basis(claim));
+        // A mount that is passed on brings its user along, and with it that user's session.
+        const verdict stranger =
+            bound->is_personal() ? check_session_user(user_, call_, seen.workspace, spec.declared_by) : std::nullopt;
+        return stranger ? std::optional(talk_.refuse(seen, *stranger)) : std::nullopt;
+    }
+
     /// Nothing once a claim like this would be granted if it were created now.
     std::optional<plan> await_grant(const call_observation& seen, const result<claim_spec>& spec, instant now) const {
         if (!spec) return talk_.refuse(seen, spec.error());
-        if (auto refused = check_connections(*spec)) return refuse_by_registry(seen, *refused);
+        if (auto refused = check_connections(seen, *spec)) return refused;
         if (!spec->needs_proof()) return std::nullopt;
         if (!seen.proof)
             return talk_.refuse(seen, not_granted(*spec, seen.proof.error().message), policy_collections());
-        // Creation times are whole seconds. The margin is for an API server whose clock is a little behind ours.
-        const instant first = std::chrono::floor<std::chrono::seconds>(*seen.proof) + std::chrono::milliseconds(1500);
+        const instant first = first_provable_moment(*seen.proof);
         if (now >= first) return std::nullopt;
         if (over(now)) return time_out(seen, "the admission policy is not trusted until " + format_rfc3339(first));
         return plan{.wake_at = first};
@@ -169,8 +190,9 @@ private:
         return plan{.actions = {remove_request(resource::claim, *seen.replaced, remove_if::same_object)}};
     }
 
-    plan refuse_by_registry(const call_observation& seen, const refusal& refused) const {
-        std::vector<object_key> basis{talk_.runtime_key()};
+    plan refuse_by_registry(const call_observation& seen, const refusal& refused,
+                            std::vector<object_key> basis = {}) const {
+        basis.push_back(talk_.runtime_key());
         if (auto registry = seen.runtime->registry_key()) basis.push_back(std::move(*registry));
         return talk_.refuse(seen, refused, basis);
     }
@@ -190,9 +212,10 @@ private:
         const sandbox_claim& claim = *seen.claim;
         if (!trusts(seen, claim, wanted)) {
             return refuse_by_registry(
-                seen, {reason::declaration_mismatch,
-                       to_string(claim.key()) + " holds this handle with a class, mount or targetPath that the "
-                                                "ToolRegistry does not declare; delete it"});
+                seen,
+                {reason::declaration_mismatch,
+                 to_string(claim.key()) + " holds this handle with a class, mount, targetPath or Connections that the "
+                                          "ToolRegistry does not declare; delete it"});
         }
         const bool ready = claim.is(claim_phase::bound) && seen.offered && is_serving(claim, seen.objects);
         // At a full ceiling, the new claim would otherwise wait behind the one that it replaces.
@@ -236,8 +259,11 @@ private:
     plan with_failed_claim(const call_observation& seen, const sandbox_claim& failed, const claim_spec& wanted,
                            instant now) {
         const condition ready = failed.ready();
-        if (ready.reason == name_of(reason::admission_denied) && (created(failed) || replacing_))
-            return talk_.refuse(seen, {reason::admission_denied, ready.message});
+        // A replacement would only meet the same.
+        for (const reason why : {reason::admission_denied, reason::session_not_stored}) {
+            if (ready.reason == name_of(why) && (created(failed) || replacing_))
+                return talk_.refuse(seen, {why, ready.message});
+        }
         const std::string cause =
             fmt::format("{} failed ({}): {}", to_string(failed.key()), ready.reason, ready.message);
         if (replacing_ || over(now)) return talk_.refuse(seen, {reason::sandbox_failed, cause});
@@ -285,7 +311,7 @@ private:
         } else {
             metadata.generate_name = claim_name_prefix(call_.agent_runtime);
         }
-        if (spec.needs_proof() || !spec.sandbox_id.empty()) metadata.finalizers.emplace_back(work_finalizer);
+        if (spec.has_lasting_files() || !spec.sandbox_id.empty()) metadata.finalizers.emplace_back(work_finalizer);
         return talk_.in_turn({.actions = {create_request({resource::claim, metadata.namespace_, metadata.name},
                                                          manifest(resource::claim, metadata, encode(spec)))},
                               .notices = sharing_notices(seen)},

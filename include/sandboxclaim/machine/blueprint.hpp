@@ -5,6 +5,7 @@
 #include <sandboxclaim/policy/claim_checks.hpp>
 #include <sandboxclaim/policy/runtime_checks.hpp>
 #include <sandboxclaim/policy/storage.hpp>
+#include <sandboxclaim/render/connected_pod.hpp>
 #include <sandboxclaim/render/metadata.hpp>
 
 #include <optional>
@@ -18,6 +19,10 @@ namespace sandboxclaim {
 struct blueprint {
     std::optional<workspace_place> place{};
     resolved_egress egress{};
+    /// Unset for a claim with no Connections.
+    std::optional<pod_links> links{};
+
+    bool fetches() const { return links && links->bound.fetches(); }
 };
 
 /// An edit of the class never restarts a sandbox that has been handed out, so what it says of the pod no longer
@@ -25,12 +30,15 @@ struct blueprint {
 inline bool keeps_its_pod(const claim_observation& seen) {
     const sandbox_objects& found = seen.objects;
     if (!seen.claim->ever_bound() || !is_in_place(found.workload().second, *seen.claim)) return false;
-    return found.deployment ? is_as_written(*found.deployment) || seen.deployment_spec_intact : !found.pod->stopped();
+    if (found.deployment) return is_as_written(*found.deployment) || seen.deployment_spec_intact;
+    return !found.is_dead() && (!found.upstream || is_as_written(*found.upstream));
 }
 
 namespace blueprint_check {
 
 inline verdict invalid_claim(const claim_observation& seen) {
+    if (auto refused = seen.claim->spec.enrolment ? check_enrolment_configured(*seen.install) : std::nullopt)
+        return refused;
     return check_claim(*seen.claim);
 }
 
@@ -49,8 +57,11 @@ inline verdict misfit(const claim_observation& seen) {
 }
 
 inline verdict ungranted(const claim_observation& seen) {
-    if (auto refused = check_provenance(*seen.claim, seen.proof)) return refused;
-    return check_connections(seen.claim->spec);
+    return check_provenance(*seen.claim, seen.proof);
+}
+
+inline verdict not_interactive(const claim_observation& seen) {
+    return check_interactive(*seen.offered);
 }
 
 inline verdict bad_path(const claim_observation& seen) {
@@ -89,6 +100,8 @@ inline verdict widened(const claim_observation& seen) {
     for (const k8s::pod* pod : seen.objects.pods) {
         if (belongs_to(*pod, *seen.claim)) label_sets.push_back(pod->metadata.labels);
     }
+    if (const auto& proxy = seen.install->chosen.egress_proxy; proxy && !seen.claim->spec.connections.empty())
+        label_sets.push_back(proxy_pod_labels(*seen.claim, proxy->program));
     for (const k8s::network_policy* other : seen.other_policies) {
         for (const string_map& labels : label_sets) {
             if (auto refused = check_not_widened(*other, labels, seen.offered->spec.egress)) return refused;
@@ -98,9 +111,12 @@ inline verdict widened(const claim_observation& seen) {
 }
 
 inline verdict name_taken(const claim_observation& seen) {
-    for (const auto& [type, object] : seen.objects.named()) {
-        if (!object || belongs_to(*object, *seen.claim) || is_managed(*object)) continue;
-        return refusal{reason::objects_rejected, to_string(object->key_as(type)) + " exists and is not a sandbox's"};
+    for (const sandbox_objects* found : {&seen.objects, &seen.proxy}) {
+        for (const auto& [type, object] : found->named()) {
+            if (!object || belongs_to(*object, *seen.claim) || is_managed(*object)) continue;
+            return refusal{reason::objects_rejected,
+                           to_string(object->key_as(type)) + " exists and is not a sandbox's"};
+        }
     }
     return std::nullopt;
 }
@@ -113,20 +129,78 @@ inline verdict denied(const claim_observation& seen) {
 
 }  // namespace blueprint_check
 
+namespace detail {
+
+/// The store is open to a pod that has yet to fetch its session, and to an enrolment's throughout.
+inline bool needs_store(const claim_observation& seen) {
+    const k8s::pod* pod = seen.objects.pod;
+    return seen.claim->spec.enrolment || !is_in_place(pod, *seen.claim) || pod->status.phase != "Running" ||
+           failed_fetch(*pod);
+}
+
+inline verdict route_to_store(const claim_observation& seen, pod_links& links, resolved_egress& egress) {
+    auto route = route_to(*seen.install->session_store(), seen.store_service);
+    if (!route) {
+        egress.missing = route.error();
+        return std::nullopt;
+    }
+    if (needs_store(seen)) egress.rules.push_back(route->rule);
+    links.store = std::move(*route);
+
+    const auto& asked = seen.claim->spec.enrolment;
+    const auto& offered = seen.offered->spec.enrolment;
+    if (!asked || !offered) return std::nullopt;
+    auto args =
+        render_args(*seen.offered, "spec.enrolment.args", offered->args,
+                    enrolment_fields(*links.bound.session, links.bound.domains, asked->length(), links.store->url));
+    if (!args) return args.error();
+    links.bound.args = std::move(*args);
+    return std::nullopt;
+}
+
+/// Adds what the claim's Connections need.
+inline verdict link(const claim_observation& seen, blueprint& wanted) {
+    const sandbox_claim& claim = *seen.claim;
+    auto bound = outfit_of(claim, *seen.offered, seen.connections, *seen.install);
+    if (!bound) return bound.error();
+    const auto& proxy = seen.install->chosen.egress_proxy;
+    if (claim.spec.connections.empty() || !proxy) return std::nullopt;
+    if (bound->is_personal() && claim.spec.declared_by.empty() && !claim.ever_bound())
+        return refusal{reason::connection_needs_user,
+                       to_string(bound->session->key()) + " has a session for each user, and the claim names none"};
+    if (claim.spec.enrolment && !bound->session && !claim.ever_bound())
+        return refusal{reason::connection_kind_not_accepted,
+                       to_string(claim.connection_key(claim.spec.enrolment->connection)) + " has no browserSession"};
+
+    pod_links& links = wanted.links.emplace(
+        pod_links{std::move(*bound), {}, reached_directly(seen.allowed_services), &proxy->program});
+    wanted.egress.rules.push_back(rule_to_proxy(claim));
+    const bool stores = claim.spec.enrolment && links.bound.session;
+    return stores || links.bound.fetches() ? route_to_store(seen, links, wanted.egress) : std::nullopt;
+}
+
+}  // namespace detail
+
 inline result<blueprint> draw_blueprint(const claim_observation& seen) {
     using namespace blueprint_check;
-    if (auto refused = first_refusal(seen, invalid_claim, unusable_runtime, unusable_class, misfit, ungranted, bad_path,
-                                     no_storage, overlapping, widened, name_taken, denied)) {
-        return *refused;
-    }
+    const verdict refused =
+        seen.claim->spec.enrolment
+            ? first_refusal(seen, invalid_claim, ungranted, unusable_class, not_interactive, widened, name_taken,
+                            denied)
+            : first_refusal(seen, invalid_claim, unusable_runtime, unusable_class, misfit, ungranted, bad_path,
+                            no_storage, overlapping, widened, name_taken, denied);
+    if (refused) return *refused;
     auto egress =
         resolve_egress(*seen.offered, seen.claim->metadata.namespace_, seen.allowed_services, seen.install->chosen);
     if (!egress) return egress.error();
-    if (!seen.offered->spec.filesystem.workspace) return blueprint{std::nullopt, std::move(*egress)};
+    blueprint wanted{std::nullopt, std::move(*egress)};
+    if (auto unlinked = detail::link(seen, wanted)) return *unlinked;
+    if (!seen.offered->spec.filesystem.workspace) return wanted;
 
     auto place = place_workspace(*seen.claim, *seen.workspace, *seen.install);
     if (!place) return place.error();
-    return blueprint{std::move(*place), std::move(*egress)};
+    wanted.place = std::move(*place);
+    return wanted;
 }
 
 /// The objects that, were the cache behind on them, could have caused this refusal wrongly.
@@ -138,8 +212,18 @@ inline std::vector<object_key> basis_of(const refusal& refused, const claim_obse
         case reason::class_not_found:
         case reason::invalid_class:
         case reason::admission_denied:
+        case reason::class_not_interactive:
+        case reason::connection_required:
         case reason::mount_not_permitted: return {seen.claim->class_key()};
+        case reason::connection_not_found:
+        case reason::invalid_connection:
+        case reason::connection_role_unknown:
+        case reason::connection_kind_not_accepted:
+        case reason::connection_conflict:
+        case reason::connection_needs_user: return outfit_basis(*seen.claim);
         case reason::mount_not_granted:
+        case reason::connections_not_granted:
+        case reason::enrolment_not_granted:
         case reason::target_path_not_granted: return policy_collections();
         case reason::no_workspace_storage:
             if (!seen.workspace || !seen.workspace->storage()) return {{resource::workspace}};

@@ -23,7 +23,11 @@ public:
             objects.pod = as<k8s::pod>(unwatched_.get());
         if (unwatched_ && unwatched_type_ == resource::deployment && !objects.deployment)
             objects.deployment = as<k8s::deployment>(unwatched_.get());
-        seen.deployment_sought = deployment_sought_;
+        if (unwatched_ && unwatched_type_ == resource::sandbox && !objects.upstream)
+            objects.upstream = as<k8s::upstream_sandbox>(unwatched_.get());
+        if (!seen.proxy.deployment) seen.proxy.deployment = as<k8s::deployment>(unwatched_proxy_.get());
+        seen.workload_sought = workload_sought_;
+        seen.grant_removed = grant_removed_;
         if (objects.deployment && is_as_written(*objects.deployment)) intact_spec_ = objects.deployment->spec_hash;
         seen.deployment_spec_intact = objects.deployment && intact_spec_ == objects.deployment->spec_hash;
         seen.seeded = seeded_;
@@ -61,6 +65,12 @@ private:
             return refusal{why, to_string(request.key) + " was not written: " + reply.message};
         };
         if (reply.result == outcome::unknown || reply.result == outcome::unavailable) return told(reason::starting);
+        if (reply.result == outcome::not_found && request.action == verb::create &&
+            request.key.type == resource::sandbox) {
+            return refusal{reason::workload_not_supported,
+                           fmt::format("the class has workload Sandbox, and the cluster has no CRD for Sandbox in {}",
+                                       info_of(resource::sandbox).api_version)};
+        }
         if (reply.result != outcome::rejected) return std::nullopt;
         if (is_quota_message(reply.message)) return told(reason::quota_exceeded);
         // What admission says of a pod can change, as when its ServiceAccount comes.
@@ -72,23 +82,37 @@ private:
     void record_write(const cluster_request& request, const cluster_reply& reply) {
         const resource type = request.key.type;
         set_back(type, cause_of(request, reply));
-        if (type != resource::deployment && type != resource::pod) return;
-        unwatched_.reset();
-        deployment_sought_ =
+        // A removal that is refused is not tried again: the grant has been used, and goes with its claim.
+        if (type == resource::secret)
+            grant_removed_ =
+                request.action == verb::remove && (reply.result == outcome::ok || reply.result == outcome::rejected);
+        if (type != resource::deployment && type != resource::pod && type != resource::sandbox) return;
+
+        const bool sought =
             request.action == verb::get && (reply.result == outcome::ok || reply.result == outcome::not_found);
-        if ((reply.result != outcome::already_exists && !deployment_sought_) || reply.body.empty()) return;
-        if (object_ptr found = decode_object(type, reply.body); !is_managed(*found)) unwatched_ = std::move(found);
+        object_ptr found = (sought || reply.result == outcome::already_exists) && !reply.body.empty()
+                               ? decode_object(type, reply.body)
+                               : nullptr;
+        if (found && is_managed(*found)) found.reset();
+        if (type == resource::deployment && !claim_of_sandbox(request.key.name)) {
+            unwatched_proxy_ = std::move(found);
+            return;
+        }
+        workload_sought_ = sought;
+        unwatched_ = std::move(found);
         unwatched_type_ = type;
     }
 
     verdict setback_;
     /// A workload that has the sandbox's name and lacks the label that we watch by.
     object_ptr unwatched_;
+    object_ptr unwatched_proxy_;
     std::optional<std::size_t> intact_spec_;
     std::optional<resource> setback_type_;
     resource unwatched_type_{};
     bool seeded_ = false;
-    bool deployment_sought_ = false;
+    bool workload_sought_ = false;
+    bool grant_removed_ = false;
 };
 
 }  // namespace sandboxclaim

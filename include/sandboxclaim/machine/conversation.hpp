@@ -28,6 +28,8 @@ struct conversation_settings {
     /// Only those that are eager or have a declaration need be listed.
     std::vector<conversation_sandbox> sandboxes{};
     duration persistence = client_request::usual_persistence;
+    /// Every acquire names the user, as one has to whose sandbox has that user's browser session.
+    bool names_user{};
 };
 
 /// The runtime's side of the Sandbox API, for one conversation. Tell it what happens, and after each event, and at
@@ -85,7 +87,7 @@ private:
             wanted.declaration = one.declaration;
             wanted.must_exist = one.must_exist;
         }
-        return held_.try_emplace(wanted.handle, wanted, chosen_.persistence).first->second;
+        return held_.try_emplace(wanted.handle, wanted, chosen_.persistence, chosen_.names_user).first->second;
     }
 
     void begin_own(release_call call, instant now) {

@@ -31,6 +31,8 @@ inline plan stop_sandbox(const claim_observation& seen, plan next = {}) {
     if (const auto [type, running] = seen.objects.workload(); is_in_place(running, *seen.claim)) {
         next.actions.emplace_back(remove_request(type, *running, remove_if::same_object));
     }
+    if (is_in_place(seen.proxy.deployment, *seen.claim))
+        next.actions.emplace_back(remove_request(resource::deployment, *seen.proxy.deployment, remove_if::same_object));
     return next;
 }
 
@@ -110,7 +112,7 @@ private:
 
     /// A pod that our watch has not shown would go on writing after the last promotion.
     bool pod_runs() const {
-        return pod_is_seen() || (claim_.spec.needs_proof() && claim_.ever_bound() && !memory_.pods_stopped);
+        return pod_is_seen() || (claim_.spec.has_lasting_files() && claim_.ever_bound() && !memory_.pods_stopped);
     }
 
     plan await_pod() const {

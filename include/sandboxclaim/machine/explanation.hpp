@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/policy/enrolment.hpp>
 #include <sandboxclaim/policy/lifetime.hpp>
 #include <sandboxclaim/policy/remedies.hpp>
 #include <sandboxclaim/policy/runtime_checks.hpp>
@@ -90,8 +91,37 @@ private:
         if (phase != claim_phase::bound) told_.why.push_back("The daemon says: " + ready.message + ".");
         if (ready.reason == name_of(reason::ceiling_reached)) queue();
         if (phase == claim_phase::bound) reach();
+        connections();
+        if (claim_.spec.enrolment) {
+            enrolment();
+            return;
+        }
         if (!claim_.live()) told_.changes.emplace_back("This claim stays as it is: the next acquire replaces it.");
         deadline();
+    }
+
+    void connections() {
+        for (const connection_binding& binding : claim_.spec.connections)
+            told_.why.push_back(fmt::format("Role {} has Connection {}.", binding.role, binding.name));
+        if (!claim_.status.proxy_ip.empty() && claim_.live())
+            told_.why.push_back(fmt::format("It reaches their hosts through {}, whose log has each decision.",
+                                            to_string(claim_.proxy_key(resource::deployment))));
+        for (const std::string_view type : {condition_type::personal_session, condition_type::test_hosts}) {
+            if (const condition* found = find_condition(claim_.status.conditions, type))
+                told_.why.push_back("Note that " + found->message + ".");
+        }
+    }
+
+    void enrolment() {
+        if (!claim_.status.view_address.empty())
+            told_.why.push_back("Its view is at " + claim_.status.view_address + ".");
+        if (!claim_.live()) {
+            told_.changes.emplace_back("It is removed two minutes after it ended, or when the person begins again.");
+            return;
+        }
+        if (claim_.is(claim_phase::bound)) told_.changes.clear();
+        const instant end = claim_.status.expires_at.value_or(enrolment_times(claim_).start_by());
+        told_.changes.push_back("It completes when the person has signed in. Left alone, it fails " + when(end) + ".");
     }
 
     void queue() {

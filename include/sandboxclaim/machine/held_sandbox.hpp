@@ -22,7 +22,8 @@ public:
     using actions = std::vector<conversation_action>;
 
     /// `wanted` has the declaration, if there is one.
-    held_sandbox(acquire_call wanted, duration persistence) : wanted_(std::move(wanted)), persistence_(persistence) {}
+    held_sandbox(acquire_call wanted, duration persistence, bool names_user = false)
+        : wanted_(std::move(wanted)), persistence_(persistence), names_user_(names_user) {}
 
     bool was_requested() const { return requested_; }
     bool is_idle() const { return !request_ && running_ == 0 && calls_.empty() && syncs_.empty(); }
@@ -90,7 +91,9 @@ private:
         acquiring_ = std::exchange(eager_, false) || (has_unrenewed() && (!known_ || doubted_));
         if (acquiring_) {
             requested_ = true;
-            request_.emplace(to_client_call(next_acquire()), now, persistence_);
+            client_call call = to_client_call(next_acquire());
+            call.needs_user = call.needs_user || names_user_;
+            request_.emplace(std::move(call), now, persistence_);
         } else if (known_ && (has_unrenewed() || now >= touch_at_)) {
             client_call call = to_client_call(touch_call{wanted_.agent_runtime, known_->name});
             // A sandbox works while its daemon is away, so a tool call does not wait long for this.
@@ -202,6 +205,7 @@ private:
 
     acquire_call wanted_;
     duration persistence_;
+    bool names_user_;
     std::optional<acquired> known_;
     std::optional<client_request> request_;
     std::optional<client_request> syncing_;

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <sandboxclaim/model/connection.hpp>
 #include <sandboxclaim/model/decode_object.hpp>
 #include <sandboxclaim/policy/egress.hpp>
 #include <sandboxclaim/policy/provenance.hpp>
 #include <sandboxclaim/policy/readiness.hpp>
 #include <sandboxclaim/policy/settings.hpp>
+#include <sandboxclaim/ports/grants.hpp>
 
 #include <cstddef>
 #include <set>
@@ -26,6 +28,8 @@ struct runtime_context {
     std::vector<const tool_registry*> registries{};
     /// What the handle mounted before.
     const ended_record* ended{};
+    /// Those that the claim in question binds.
+    connection_map connections{};
 };
 
 /// Everything that a decision about one claim rests on. It borrows from the store, for one step.
@@ -36,12 +40,19 @@ struct claim_observation : runtime_context {
     /// Why its directory cannot be made yet.
     verdict no_volume_agent{};
     service_map allowed_services{};
+    /// The session store's, where a session may be in question.
+    const k8s::service* store_service{};
+    const grant_port* grants{};
+    /// Its egress proxy's objects.
+    sandbox_objects proxy{};
+    /// The Secret with the grant is known not to exist.
+    bool grant_removed{};
 
     sandbox_objects objects{};
     /// The Deployment's spec is known to be what we wrote, whatever its generation says.
     bool deployment_spec_intact{};
-    /// The API server has been asked for a Deployment that our watch would not show.
-    bool deployment_sought{};
+    /// The API server has been asked for a Deployment or Sandbox that our watch would not show.
+    bool workload_sought{};
     /// This process has prepared its directory.
     bool seeded{};
     /// The spare that it names is there, unused, and as its class is now.
@@ -85,6 +96,8 @@ struct call_observation : runtime_context {
     const sandbox_claim* claim{};
     const sandbox_class* offered{};
     sandbox_objects objects{};
+    /// The class that the registry gives an acquire's handle.
+    const sandbox_class* declared_class{};
     /// The record of a mount whose claim we saw go, if our watch has not shown it.
     std::optional<object_key> awaited_record{};
     /// A ready one, for a claim that is still to be created.

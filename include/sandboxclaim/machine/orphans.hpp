@@ -12,7 +12,8 @@ namespace sandboxclaim {
 /// The claim that a workload, Service or NetworkPolicy was made for, if the garbage collector no longer knows.
 inline std::optional<object_key> disowned_by(const api_object& object) {
     const std::string_view claim = value_at(object.metadata.labels, label::claim);
-    const bool ours = is_managed(object) && is_object_name(claim) && object.metadata.name == sandbox_name_of(claim);
+    const bool ours = is_managed(object) && is_object_name(claim) &&
+                      (object.metadata.name == sandbox_name_of(claim) || object.metadata.name == proxy_name_of(claim));
     if (!ours || !object.metadata.owner_references.empty() || object.deleting()) return std::nullopt;
     return object_key{resource::claim, object.metadata.namespace_, std::string(claim)};
 }

@@ -30,20 +30,24 @@ inline void mark_declared(claim_status& status, instant now) {
 }
 
 /// The status of a claim in `phase` for this cause. It is unchanged if the claim is there already.
-inline claim_status in_phase(claim_status status, claim_phase phase, const refusal& cause, instant now,
-                             const sandbox_settings& limits) {
+inline claim_status with_phase(claim_status status, claim_phase phase, const refusal& cause, instant now) {
     const bool bound = phase == claim_phase::bound;
-    const bool flapped = phase != claim_phase::failed &&
-                         (status.phase == claim_phase::bound || holds(status.conditions, condition_type::ever_bound));
     set_condition(status, condition_type::ready, bound, name_of(cause.why), cause.message, now);
     if (bound || status.phase == claim_phase::bound) {
         set_condition(status, condition_type::ever_bound, true, "Bound", "the sandbox has been ready", now);
     }
     if (!bound) status.addresses.clear();
-    if (status.phase != phase) {
-        status.phase = phase;
-        stamp_phase(status, flapped, now, limits);
-    }
+    status.phase = phase;
+    return status;
+}
+
+/// The same, for a claim whose idleness is measured.
+inline claim_status in_phase(const claim_status& before, claim_phase phase, const refusal& cause, instant now,
+                             const sandbox_settings& limits) {
+    const bool flapped = phase != claim_phase::failed &&
+                         (before.phase == claim_phase::bound || holds(before.conditions, condition_type::ever_bound));
+    claim_status status = with_phase(before, phase, cause, now);
+    if (before.phase != phase) stamp_phase(status, flapped, now, limits);
     keep_stamp_current(status, now, limits);
     return status;
 }

@@ -2,6 +2,7 @@
 
 #include <sandboxclaim/machine/build.hpp>
 #include <sandboxclaim/machine/ending.hpp>
+#include <sandboxclaim/machine/enrolment.hpp>
 #include <sandboxclaim/machine/phase.hpp>
 #include <sandboxclaim/machine/reconcile_memory.hpp>
 #include <sandboxclaim/policy/declaration.hpp>
@@ -33,7 +34,7 @@ public:
             return claim_.has_finalizer() ? ending(seen_, memory_, now_).finish() : stop_sandbox(seen_);
         if (seen_.install->draining) return reap();
         if (!claim_.live()) return ended();
-        if (auto reads = confirm_proof()) return std::move(*reads);
+        if (auto reads = confirm_proof(seen_, memory_)) return std::move(*reads);
         if (now_ >= after_outage(claim_.status.release_at.value_or(never))) return promote_and_reap();
         if (auto ending = now_ >= idle_at(claim_.status) ? idle() : std::nullopt) return std::move(*ending);
         // Its caller asks again, for a cold start that can take its place in the queue.
@@ -58,14 +59,6 @@ public:
     }
 
 private:
-    /// The policy may have gone, and someone else have written the claim, before our watch shows it. The session's lock
-    /// lets a create of ours be answered first, which spares the reads.
-    std::optional<plan> confirm_proof() const {
-        auto reads = proves(seen_.proof, claim_) ? memory_.confirmed.owed(seen_.proof_basis) : std::nullopt;
-        if (reads) reads->lock = session_lock(claim_.runtime_key(), claim_.spec.session_id);
-        return reads;
-    }
-
     /// Callers could not renew a claim while the cluster was out of reach, so they get a moment to.
     instant after_outage(instant deadline) const {
         return std::max(deadline, seen_.install->outage_ended_at + std::min(limits_.idle_timeout, outage_grace));
@@ -195,15 +188,17 @@ private:
             return {.actions = std::move(work.actions)};
         }
         const bool built = work.actions.empty();
-        const bool bound = is_serving(claim_, seen_.objects) && ((built && !work.seed_owed) || claim_.ever_bound());
+        const verdict no_proxy = wanted.links ? awaited_proxy(claim_, seen_.proxy) : std::nullopt;
+        const bool bound =
+            is_serving(claim_, seen_.objects) && ((built && !work.seed_owed && !no_proxy) || claim_.ever_bound());
 
         verdict cause = built ? std::nullopt : memory_.build.setback();
         if (!cause) cause = work.waiting;
         if (!cause && !bound) cause = diagnose(claim_, seen_.objects);
+        if (!cause && is_serving(claim_, seen_.objects)) cause = no_proxy;
         // The class may have been mended, in which case there is a write to make first.
         if (cause && is_final(cause->why) && (built || memory_.build.setback())) return fail(*cause);
-        if (!cause || is_final(cause->why))
-            cause = refusal{reason::starting, "waiting for the sandbox's pod to be ready"};
+        if (!cause || is_final(cause->why)) cause = still_starting();
 
         claim_status status = placed(bound ? bound_status() : status_in(claim_phase::pending, *cause), wanted);
         status.sandbox_name = sandbox_name_of(claim_.metadata.name);
@@ -218,13 +213,20 @@ private:
         }
         const bool news = !bound && claim_.ready().reason != name_of(cause->why);
         // Waiting for a shared object that this plan creates is no cause for a warning.
-        const bool routine =
-            !news || cause->why == reason::starting || (!work.lock.empty() && !memory_.build.setback());
+        const bool routine = !news || cause->why == reason::starting ||
+                             cause->why == reason::waiting_for_egress_proxy ||
+                             (!work.lock.empty() && !memory_.build.setback());
         if (!routine) next.notices.push_back(notice_of(resource::claim, claim_, *cause));
         if (!next.notices.empty() && memory_.build.setback()) return next;
         append(next, std::move(work));
-        if (bound) remove_stopped_pods(next);
+        if (bound) tidy(wanted, next);
         return next;
+    }
+
+    refusal still_starting() const {
+        const bool upstream = seen_.offered->spec.workload == workload_kind::sandbox;
+        return {reason::starting, upstream ? "waiting for the agent-sandbox controller to run the sandbox's pod"
+                                           : "waiting for the sandbox's pod to be ready"};
     }
 
     void append(plan& next, construction work) const {
@@ -234,8 +236,10 @@ private:
         next.lock = std::move(work.lock);
     }
 
-    /// A ReplicaSet leaves an evicted pod beside its replacement.
-    void remove_stopped_pods(plan& next) const {
+    void tidy(const blueprint& wanted, plan& next) const {
+        if (wanted.fetches() && !seen_.grant_removed && next.actions.empty())
+            next.actions.emplace_back(grant_removal(claim_));
+        // A ReplicaSet leaves an evicted pod beside its replacement.
         for (const k8s::pod* pod : seen_.objects.pods) {
             if (pod->stopped() && is_in_place(pod, claim_))
                 next.actions.emplace_back(remove_request(resource::pod, *pod, remove_if::same_object));
@@ -248,38 +252,12 @@ private:
         });
     }
 
-    static bool is_final(reason why) {
-        return why == reason::objects_rejected || why == reason::invalid_mount || why == reason::mount_not_found ||
-               why == reason::invalid_class;
-    }
-
     claim_status placed(claim_status status, const blueprint& wanted) const {
+        note_links(seen_, wanted, status, now_);
         if (!wanted.place) return status;
         status.volume_sub_path = wanted.place->sub_path;
         status.workspace = seen_.workspace->metadata.name;
         return status;
-    }
-
-    void note_provenance(claim_status& status) const {
-        if (!claim_.spec.needs_proof() || !seen_.proof || holds(status.conditions, condition_type::provenance)) return;
-        if (proves(seen_.proof, claim_)) {
-            set_condition(status, condition_type::provenance, true, condition_reason::written_by_operator,
-                          "only the daemon could have created this claim", now_);
-        } else if (claim_.ever_bound()) {
-            set_condition(status, condition_type::provenance, true, condition_reason::bound_before_policy,
-                          "the claim is older than the admission policy, so its work is not promoted", now_);
-        }
-    }
-
-    void note_spec(claim_status& status) const {
-        if (!claim_.status.phase) status.pinned_spec = json::serialize(encode(claim_.spec));
-        if (claim_.spec_edited) {
-            set_condition(status, condition_type::edit_ignored, true, "SpecImmutable",
-                          "the spec has been edited; the claim goes on as status.pinnedSpec says", now_);
-        } else {
-            std::erase_if(status.conditions,
-                          [](const condition& one) { return one.type == condition_type::edit_ignored; });
-        }
     }
 
     claim_status bound_status() const {
@@ -290,10 +268,10 @@ private:
 
     claim_status status_in(claim_phase phase, const refusal& cause) const {
         claim_status status = in_phase(claim_.status, phase, cause, now_, limits_);
-        note_provenance(status);
-        note_spec(status);
+        note_origin(seen_, status, now_);
         if (!seen_.runtime || holds(status.conditions, condition_type::declared)) return status;
-        const auto declared = declared_spec(*seen_.runtime, seen_.registry, claim_.spec.session_id, claim_.spec.handle);
+        const auto declared =
+            declared_spec(*seen_.runtime, seen_.registry, claim_.spec.session_id, claim_.spec.handle, seen_.offered);
         if (declared && matches_declared(claim_.spec, *declared)) mark_declared(status, now_);
         return status;
     }
@@ -309,6 +287,7 @@ private:
 
 /// The next steps for one claim. A claim that is where it should be gets no actions.
 inline plan reconcile(const claim_observation& seen, const reconcile_memory& memory, instant now) {
+    if (seen.claim->spec.enrolment) return detail::enrolment_reconciler(seen, memory, now).step();
     return detail::reconciler(seen, memory, now).step();
 }
 

@@ -151,13 +151,9 @@ inline verdict check_fields(const versions_call& call) {
                             "version: must be a version, or the name of kept work");
 }
 
+/// Reads a body into `call`, and refuses a field that it lacks.
 template <class Call>
-result<api_call> parse_body(const api_request& request, Call call) {
-    if (request.method != "POST") return refusal{reason::method_not_allowed, "this route takes only POST"};
-    if constexpr (std::same_as<Call, versions_call>) {
-        if (request.path == parcel_route)
-            return api_call(versions_call{.operation = call.operation, .parcel = request.body});
-    }
+verdict read_body(const api_request& request, Call& call) {
     if (request.body.size() > max_request_body_bytes) {
         return refusal{reason::request_too_large, fmt::format("the body is over {} bytes", max_request_body_bytes)};
     }
@@ -174,7 +170,17 @@ result<api_call> parse_body(const api_request& request, Call call) {
     }
     decoder reader(decoder::unknown_fields::refuse);
     reader.read_fields(body.get_object(), call);
-    if (!reader.fault().empty()) return refusal{reason::invalid_request, reader.fault()};
+    return malformed_unless(reader.fault().empty(), reader.fault());
+}
+
+template <class Call>
+result<api_call> parse_body(const api_request& request, Call call) {
+    if (request.method != "POST") return refusal{reason::method_not_allowed, "this route takes only POST"};
+    if constexpr (std::same_as<Call, versions_call>) {
+        if (request.path == parcel_route)
+            return api_call(versions_call{.operation = call.operation, .parcel = request.body});
+    }
+    if (auto bad = read_body(request, call)) return *bad;
     if constexpr (!std::same_as<Call, versions_call>) {
         if (!is_object_name(call.agent_runtime)) {
             return refusal{reason::invalid_request, "agentRuntime: must be the name of an AgentRuntime"};

@@ -45,6 +45,8 @@ BOOST_DESCRIBE_STRUCT(claim_mount, (), (role, id, path, must_exist))
 struct connection_binding {
     std::string role{};
     std::string name{};
+
+    bool operator==(const connection_binding&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(connection_binding, (), (role, name))
 
@@ -60,6 +62,8 @@ struct claim_enrolment {
     std::string connection{};
     std::string subject{};
     std::optional<duration> max_duration{};
+
+    duration length() const { return max_duration.value_or(std::chrono::minutes(15)); }
 };
 BOOST_DESCRIBE_STRUCT(claim_enrolment, (), (connection, subject, max_duration))
 
@@ -94,8 +98,10 @@ struct claim_spec {
 
     std::string_view role() const { return shared_mount() ? shared_mount()->role : scratch_role; }
 
-    /// Whether it reaches files that outlive it, which only the daemon may grant.
-    bool needs_proof() const { return shared_mount() || !target_path.empty(); }
+    bool has_lasting_files() const { return shared_mount() || !target_path.empty(); }
+
+    /// Whether it asks for something that only the daemon may grant.
+    bool needs_proof() const { return has_lasting_files() || !connections.empty() || enrolment; }
 };
 BOOST_DESCRIBE_STRUCT(claim_spec, (),
                       (agent_runtime_ref, class_ref, session_id, handle, target_path, mounts, mount, connections,
@@ -115,6 +121,13 @@ inline constexpr std::string_view edit_ignored = "EditIgnored";
 inline constexpr std::string_view provenance = "ProvenanceVerified";
 /// The claim has ended, and its work has been promoted or put on record.
 inline constexpr std::string_view settled = "Settled";
+/// The sandbox has the browser session of the user in `declaredBy`, and is handed to nobody else.
+inline constexpr std::string_view personal_session = "PersonalSession";
+inline constexpr std::string_view test_hosts = "InsecureEgressTestHosts";
+/// An enrolment's pod has been made, so there will be no other.
+inline constexpr std::string_view pod_created = "PodCreated";
+/// When an enrolment came to its end.
+inline constexpr std::string_view ended = "Ended";
 }  // namespace condition_type
 
 namespace condition_reason {
@@ -125,6 +138,17 @@ inline constexpr std::string_view work_kept = "WorkKept";
 
 /// Holds a claim until its work is settled, its mount is on record, and no other can take its spare.
 inline constexpr std::string_view work_finalizer = "omnia.altairalabs.ai/sandbox-work";
+
+/// A grant that the session store has honoured. It is forgotten once it has expired.
+struct spent_grant {
+    std::string id{};
+    /// Tells the call that spent it from any other.
+    std::string by{};
+    std::optional<instant> expires_at{};
+
+    bool operator==(const spent_grant&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(spent_grant, (), (id, by, expires_at))
 
 struct claim_status {
     std::optional<claim_phase> phase{};
@@ -147,13 +171,16 @@ struct claim_status {
     /// The spec as it was first examined, in JSON. It stands if the schema lets an edit through.
     std::string pinned_spec{};
     std::vector<condition> conditions{};
+    /// The cluster IP of its egress proxy. The pod knows no other, so a new Service must have it again.
+    std::string proxy_ip{};
+    std::vector<spent_grant> spent_grants{};
 
     bool operator==(const claim_status&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(claim_status, (),
                       (phase, view_address, expires_at, addresses, sandbox_name, last_used_at, touch_interval_seconds,
                        idle_since, release_at, last_synced_version, last_synced_at, sync_error, volume_sub_path,
-                       workspace, pinned_spec, conditions))
+                       workspace, pinned_spec, conditions, proxy_ip, spent_grants))
 
 struct sandbox_claim : api_object {
     claim_spec spec{};
@@ -165,13 +192,22 @@ struct sandbox_claim : api_object {
     object_key runtime_key() const { return {resource::runtime, metadata.namespace_, spec.agent_runtime_ref.name}; }
     object_key class_key() const { return spec.class_ref.key_from(metadata.namespace_); }
     object_key sandbox_key(resource type) const { return {type, metadata.namespace_, sandbox_name_of(metadata.name)}; }
+    object_key proxy_key(resource type) const { return {type, metadata.namespace_, proxy_name_of(metadata.name)}; }
+    object_key connection_key(const std::string& name) const {
+        return {resource::connection, metadata.namespace_, name};
+    }
+    /// The Secret that holds the grant of its pod.
+    object_key grant_key() const {
+        return {resource::secret, metadata.namespace_,
+                sandbox_name_of(metadata.name) + (spec.enrolment ? "-enrolment" : "-session")};
+    }
 
     /// Selects this claim's pod, and never that of an earlier claim with the same name.
     const std::string& sandbox_id() const { return warm() ? spec.sandbox_id : metadata.uid; }
     bool warm() const { return !spec.sandbox_id.empty(); }
     /// It does not exist, and stands in for the claim that a spare is for.
     bool is_stand_in() const { return warm() && metadata.uid.empty(); }
-    bool needs_finalizer() const { return spec.needs_proof() || warm(); }
+    bool needs_finalizer() const { return spec.has_lasting_files() || warm(); }
 
     bool is(claim_phase phase) const { return status.phase == phase; }
     bool live() const { return !deleting() && !is(claim_phase::failed) && !is(claim_phase::completed); }

@@ -3,12 +3,14 @@
 #include <sandboxclaim/model/admission_policy.hpp>
 #include <sandboxclaim/model/authority_copy.hpp>
 #include <sandboxclaim/model/claim.hpp>
+#include <sandboxclaim/model/connection.hpp>
 #include <sandboxclaim/model/ended_record.hpp>
 #include <sandboxclaim/model/lease.hpp>
 #include <sandboxclaim/model/network.hpp>
 #include <sandboxclaim/model/registry.hpp>
 #include <sandboxclaim/model/runtime.hpp>
 #include <sandboxclaim/model/sandbox_class.hpp>
+#include <sandboxclaim/model/stored_session.hpp>
 #include <sandboxclaim/model/version_request.hpp>
 #include <sandboxclaim/model/workload.hpp>
 #include <sandboxclaim/model/workspace.hpp>
@@ -68,6 +70,9 @@ inline object_ptr decode_object(resource type, const json::object& from) {
         case resource::workspace: return decode_object<team_workspace>(from);
         case resource::deployment: return decode_object<k8s::deployment>(from);
         case resource::pod: return decode_object<k8s::pod>(from);
+        case resource::sandbox: return decode_object<k8s::upstream_sandbox>(from);
+        case resource::connection: return decode_object<sandbox_connection>(from);
+        case resource::session_shelf: return decode_object<session_shelf>(from);
         case resource::service: return decode_object<k8s::service>(from);
         case resource::network_policy: return decode_object<k8s::network_policy>(from);
         case resource::ended_record: return decode_object<ended_record>(from);

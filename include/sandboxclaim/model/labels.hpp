@@ -22,6 +22,8 @@ inline constexpr const char* session = "omnia.altairalabs.ai/sandbox-session";
 inline constexpr const char* runtime = "omnia.altairalabs.ai/sandbox-agent-runtime";
 inline constexpr const char* ended = "omnia.altairalabs.ai/sandbox-ended";
 inline constexpr const char* authority = "omnia.altairalabs.ai/sandbox-ca";
+/// On stored browser sessions, and on the shelves that own them.
+inline constexpr const char* browser_sessions = "omnia.altairalabs.ai/sandbox-browser-sessions";
 /// On the pods that share a volume which only one node can mount.
 inline constexpr const char* one_node = "omnia.altairalabs.ai/sandbox-one-node";
 }  // namespace label
@@ -44,6 +46,11 @@ inline constexpr std::string_view unpromoted = "omnia.altairalabs.ai/unpromoted-
 }  // namespace annotation
 
 inline constexpr const char* manager_name = "sandboxclaim";
+
+/// What a proxy's pods have where a sandbox's have its claim's name or its id, so that no selector mistakes them.
+inline std::string proxy_label_of(std::string_view sandbox_label) {
+    return fmt::format("{}.proxy", sandbox_label);
+}
 
 inline bool is_managed(const api_object& object) {
     return value_at(object.metadata.labels, label::managed_by) == manager_name;

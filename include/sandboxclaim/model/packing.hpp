@@ -171,6 +171,7 @@ bool with_numerous_type(resource type, Use use) {
         case resource::claim: use(as<sandbox_claim>(nullptr)); return true;
         case resource::deployment: use(as<k8s::deployment>(nullptr)); return true;
         case resource::pod: use(as<k8s::pod>(nullptr)); return true;
+        case resource::sandbox: use(as<k8s::upstream_sandbox>(nullptr)); return true;
         case resource::service: use(as<k8s::service>(nullptr)); return true;
         case resource::network_policy: use(as<k8s::network_policy>(nullptr)); return true;
         default: return false;

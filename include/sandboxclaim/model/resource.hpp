@@ -36,6 +36,8 @@ enum class resource : std::uint8_t {
     persistent_volume,
     definition,
     access_review,
+    connection,
+    session_shelf,
     sandbox,
 };
 
@@ -77,6 +79,8 @@ inline constexpr auto resource_table = std::to_array<resource_info>({
     {resource::persistent_volume, "v1", "PersistentVolume", "persistentvolumes", false},
     {resource::definition, "apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", false},
     {resource::access_review, "authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", false},
+    {resource::connection, own_api_version, "Connection", "connections", true},
+    {resource::session_shelf, "v1", "ConfigMap", "configmaps", true},
     {resource::sandbox, "agents.x-k8s.io/v1beta1", "Sandbox", "sandboxes", true},
 });
 

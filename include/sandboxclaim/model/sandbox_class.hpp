@@ -94,11 +94,29 @@ struct class_mount {
 };
 BOOST_DESCRIBE_STRUCT(class_mount, (), (role, access))
 
+/// How a stored browser session reaches the image.
+struct session_delivery {
+    std::string state_file{};
+    std::vector<std::string> args{};
+};
+BOOST_DESCRIBE_STRUCT(session_delivery, (), (state_file, args))
+
 struct class_connection {
     std::string role{};
     bool required{};
+    std::optional<session_delivery> session{};
 };
-BOOST_DESCRIBE_STRUCT(class_connection, (), (role, required))
+BOOST_DESCRIBE_STRUCT(class_connection, (), (role, required, session))
+
+struct class_view {
+    std::string port{};
+};
+BOOST_DESCRIBE_STRUCT(class_view, (), (port))
+
+struct class_enrolment {
+    std::vector<std::string> args{};
+};
+BOOST_DESCRIBE_STRUCT(class_enrolment, (), (args))
 
 struct class_warmth {
     std::int32_t spares{};
@@ -127,11 +145,19 @@ struct class_spec {
     std::vector<class_connection> connections{};
     workload_kind workload = workload_kind::deployment;
     class_warmth warm{};
+    std::optional<class_view> view{};
+    std::optional<class_enrolment> enrolment{};
+
+    /// Null for one that it does not offer.
+    const class_connection* connection_role(std::string_view role) const {
+        const auto found = std::ranges::find(connections, role, &class_connection::role);
+        return found == connections.end() ? nullptr : &*found;
+    }
 };
 BOOST_DESCRIBE_STRUCT(class_spec, (),
                       (image, image_pull_policy, image_pull_secrets, args, env, ports, readiness, filesystem, resources,
                        trusted, runtime_class_name, priority_class_name, node_selector, tolerations, pod_labels,
-                       pod_annotations, egress, mounts, connections, workload, warm))
+                       pod_annotations, egress, mounts, connections, workload, warm, view, enrolment))
 
 /// Of all runtimes together.
 struct class_status {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/model/connection.hpp>
 #include <sandboxclaim/model/decode_object.hpp>
 
 #include <optional>
@@ -9,8 +10,9 @@
 namespace sandboxclaim {
 
 /// The kinds whose CRDs are ours alone, and then those that may be the platform's.
-inline constexpr auto own_kinds = std::to_array<resource>(
-    {resource::claim, resource::sandbox_class, resource::cluster_sandbox_class, resource::version_request});
+inline constexpr auto own_kinds =
+    std::to_array<resource>({resource::claim, resource::sandbox_class, resource::cluster_sandbox_class,
+                             resource::version_request, resource::connection});
 inline constexpr auto platform_kinds =
     std::to_array<resource>({resource::runtime, resource::registry, resource::workspace});
 
@@ -83,6 +85,7 @@ inline std::vector<std::string> schema_gaps(resource type, const json::object& c
     switch (type) {
         case resource::claim: walk(sandbox_claim{}); break;
         case resource::version_request: walk(version_request{}); break;
+        case resource::connection: walk(sandbox_connection{}); break;
         case resource::runtime: walk(agent_runtime{}); break;
         case resource::registry: walk(tool_registry{}); break;
         case resource::workspace: walk(team_workspace{}); break;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/core/base64.hpp>
 #include <sandboxclaim/core/result.hpp>
 #include <sandboxclaim/policy/runtime_checks.hpp>
 
@@ -85,21 +86,10 @@ inline result<service_account> account_of(const token_review& review) {
 
 /// What a JWT says of itself, unverified; empty for anything else.
 inline json::object stated_claims(std::string_view token) {
-    constexpr std::string_view base64url = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
     detail::take(token, token.find('.'));
     detail::take(token, 1);
-    std::string payload;
-    unsigned bits = 0;
-    unsigned bit_count = 0;
-    for (const char digit : token.substr(0, token.find_first_not_of(base64url))) {
-        bits = (bits << 6U) | static_cast<unsigned>(base64url.find(digit));
-        bit_count += 6;
-        if (bit_count < 8) continue;
-        bit_count -= 8;
-        payload += static_cast<char>(bits >> bit_count);
-    }
     boost::system::error_code error;
-    json::value claims = json::parse(payload, error);
+    json::value claims = json::parse(from_base64(token), error);
     return claims.is_object() ? std::move(claims.get_object()) : json::object();
 }
 

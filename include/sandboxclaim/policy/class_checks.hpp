@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/core/paths.hpp>
 #include <sandboxclaim/model/labels.hpp>
 #include <sandboxclaim/model/sandbox_class.hpp>
 
@@ -33,6 +34,23 @@ inline bool is_proxy_variable(std::string_view name) {
     static constexpr auto names =
         std::to_array<std::string_view>({"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "FTP_PROXY"});
     return std::ranges::any_of(names, [name](auto one) { return std::ranges::equal(name, one, {}, detail::to_upper); });
+}
+
+/// Without the slash that it may end in.
+inline std::string_view trimmed_path(std::string_view path) {
+    return path.substr(0, path.find_last_not_of('/') + 1);
+}
+
+/// The innermost scratch volume that a file lies in, or null.
+inline const scratch_volume* scratch_holding(const class_spec& offered, std::string_view file) {
+    const scratch_volume* found = nullptr;
+    if (!file.starts_with('/') || !is_clean_path(file.substr(1))) return nullptr;
+    for (const scratch_volume& volume : offered.filesystem.scratch) {
+        const std::string_view root = trimmed_path(volume.mount_path);
+        if (file != root && is_within(file, root) && (!found || root.size() > trimmed_path(found->mount_path).size()))
+            found = &volume;
+    }
+    return found;
 }
 
 inline refusal invalid_class(const sandbox_class& checked, std::string_view problem) {
@@ -86,11 +104,16 @@ inline verdict sets_reserved_name(const sandbox_class& checked) {
     return std::nullopt;
 }
 
-inline verdict unsupported_workload(const sandbox_class& checked) {
-    if (checked.spec.workload != workload_kind::sandbox) return std::nullopt;
-    return refusal{reason::workload_not_supported,
-                   fmt::format("{} asks for workload {}, and this version runs only Deployment and Pod",
-                               to_string(checked.key()), name_of(checked.spec.workload))};
+inline verdict stray_state_file(const sandbox_class& checked) {
+    for (const class_connection& role : checked.spec.connections) {
+        if (!role.session || role.session->state_file.empty() ||
+            scratch_holding(checked.spec, role.session->state_file))
+            continue;
+        return invalid_class(
+            checked,
+            fmt::format("the session.stateFile of role {} is not under one of spec.filesystem.scratch", role.role));
+    }
+    return std::nullopt;
 }
 
 }  // namespace class_check
@@ -99,7 +122,7 @@ inline verdict unsupported_workload(const sandbox_class& checked) {
 inline verdict check_class(const sandbox_class& checked) {
     using namespace class_check;
     return first_refusal(checked, unreadable, incomplete, unknown_readiness_port, unbounded, sets_reserved_name,
-                         unsupported_workload);
+                         stray_state_file);
 }
 
 }  // namespace sandboxclaim

@@ -12,9 +12,11 @@
 
 namespace sandboxclaim {
 
-/// What the runtime's registry, which may be null, says that a handle gets. The caller has no say in it.
+/// What the runtime's registry, which may be null, says that a handle gets. The caller has no say in it. With the
+/// entry's class, the runtime's bindings are left out where that class has no such role.
 inline result<claim_spec> declared_spec(const agent_runtime& runtime, const tool_registry* registry,
-                                        const std::string& session, const std::string& handle) {
+                                        const std::string& session, const std::string& handle,
+                                        const sandbox_class* offered = nullptr) {
     const auto unknown = [](const object_key& where, std::string_view problem) {
         return refusal{reason::unknown_sandbox, fmt::format("{} {}", to_string(where), problem)};
     };
@@ -39,10 +41,18 @@ inline result<claim_spec> declared_spec(const agent_runtime& runtime, const tool
                     .max_instances = entry->target_path.empty() ? std::max(entry->max_instances, 1) : 1};
     if (entry->workspace == session_role) spec.mounts.push_back({.role = std::string(session_role)});
     for (const connection_binding& binding : runtime.spec.sandbox.connections) {
+        if (offered && !offered->spec.connection_role(binding.role)) continue;
         std::erase_if(spec.connections, [&](const auto& fallback) { return fallback.role == binding.role; });
         spec.connections.push_back(binding);
     }
     return spec;
+}
+
+/// Nothing unless the registry, which may be null, declares the handle's sandbox.
+inline std::optional<object_key> declared_class_key(const tool_registry* registry, std::string_view handle) {
+    const registry_sandbox* entry =
+        registry ? find_named(registry->spec.sandboxes, sandbox_of_handle(handle)) : nullptr;
+    return entry ? std::optional(entry->class_.key_from(registry->metadata.namespace_)) : std::nullopt;
 }
 
 /// The same role, id and directory and, for a configured role, the same user.
@@ -56,7 +66,7 @@ inline bool same_mount(const claim_spec& one, const claim_spec& other) {
 /// Whether a claim gives its handle what the registry would.
 inline bool matches_declared(const claim_spec& found, const claim_spec& declared) {
     return found.class_ref == declared.class_ref && found.target_path == declared.target_path &&
-           same_mount(found, declared);
+           same_mount(found, declared) && std::ranges::is_permutation(found.connections, declared.connections);
 }
 
 /// Null for a class that is not known.

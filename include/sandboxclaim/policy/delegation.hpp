@@ -3,6 +3,7 @@
 #include <sandboxclaim/model/calls.hpp>
 #include <sandboxclaim/policy/mount_roles.hpp>
 #include <sandboxclaim/policy/settings.hpp>
+#include <sandboxclaim/policy/signed_token.hpp>
 #include <sandboxclaim/policy/storage.hpp>
 
 #include <algorithm>
@@ -42,29 +43,10 @@ BOOST_DESCRIBE_STRUCT(delegation, (), (iss, aud, exp, nbf, sub, sid, act, wid, w
 
 /// Reads a payload whose signature holds, and checks that it is meant for this API, now.
 inline result<delegation> read_delegation(const json::object& payload, const std::string& issuer, instant now) {
-    const auto invalid = [](std::string_view problem) {
-        return refusal{reason::invalid_delegation, fmt::format("the delegation token {}", problem)};
-    };
-    constexpr double clock_offset_seconds = 30;
-    constexpr std::size_t max_subject_bytes = 255;
-    const double seconds = std::chrono::duration<double>(now.time_since_epoch()).count();
-
-    delegation token;
-    decoder reader;
-    reader.read_fields(payload, token);
-    if (!reader.fault().empty()) return invalid("has a claim of the wrong type: " + reader.fault());
-    if (token.iss != issuer) return invalid("is not from the issuer " + issuer);
-    const json::array audiences = token.aud.is_array() ? token.aud.get_array() : json::array(1, token.aud);
-    if (std::ranges::count(audiences, json::value(delegation_audience)) == 0) {
-        return invalid(fmt::format("is not for the audience {}", delegation_audience));
-    }
-    if (!token.exp || !token.exp->is_number()) return invalid("has no expiry");
-    if (token.exp->to_number<double>() <= seconds) return invalid("has expired");
-    if (token.nbf && (!token.nbf->is_number() || token.nbf->to_number<double>() > seconds + clock_offset_seconds)) {
-        return invalid("is not valid yet");
-    }
-    if (token.sub.empty() || token.sub.size() > max_subject_bytes) return invalid("needs a subject of 1 to 255 bytes");
-    return token;
+    auto token = read_token<delegation>(payload, issuer, delegation_audience, now,
+                                        {reason::invalid_delegation, "the delegation token"});
+    if (!token || (!token->sub.empty() && token->sub.size() <= max_subject_bytes)) return token;
+    return refusal{reason::invalid_delegation, "the delegation token needs a subject of 1 to 255 bytes"};
 }
 
 /// Whether the token was minted for this call. `workspace` owns the caller's namespace.
@@ -76,6 +58,23 @@ inline verdict check_delegation(const delegation& token, const acquire_call& cal
     if (token.act.sub != call.agent_runtime) return other("act.sub", "this runtime, " + call.agent_runtime);
     if (token.wid == workspace.metadata.name || token.wid == workspace.metadata.uid) return std::nullopt;
     return other("wid", "this namespace's Workspace, " + workspace.metadata.name);
+}
+
+/// Whether this call is shown to be for `owner`, whose browser session a sandbox has.
+inline verdict check_session_user(const result<delegation>& token, const acquire_call& call,
+                                  const team_workspace* workspace, const std::string& owner) {
+    const auto needs = [](std::string_view cause) {
+        return refusal{reason::connection_needs_user,
+                       fmt::format("the sandbox has one user's browser session, and {}", cause)};
+    };
+    if (!token) return token.error().why == reason::unavailable ? token.error() : needs(token.error().message);
+    if (!workspace) return needs("no Workspace has the namespace, so no delegation token can name it");
+    if (auto refused = check_delegation(*token, call, *workspace)) return refused;
+    if (token->origin != verified_origin)
+        return needs(fmt::format("the delegation token's origin is not {}", verified_origin));
+    if (token->sub == owner) return std::nullopt;
+    return refusal{reason::declaration_mismatch,
+                   "this handle's sandbox has another user's browser session; release it first"};
 }
 
 namespace detail {

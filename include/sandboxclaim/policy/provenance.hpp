@@ -101,6 +101,11 @@ inline provenance provenance_of(std::span<const bound_policy> policies, const in
     return best ? provenance(*best + install.chosen.claim_policy_grace) : best;
 }
 
+/// Creation times are whole seconds. The margin is for an API server whose clock is a little behind ours.
+inline instant first_provable_moment(instant in_force) {
+    return std::chrono::floor<std::chrono::seconds>(in_force) + std::chrono::milliseconds(1500);
+}
+
 inline bool proves(const provenance& proof, const sandbox_claim& claim) {
     // The policy allows no edit, so one that was edited had a time without it.
     return proof && claim.metadata.creation_timestamp > *proof && claim.metadata.generation.value_or(1) <= 1;
@@ -114,6 +119,12 @@ inline bool is_proven(const sandbox_claim& claim, const provenance& proof) {
 
 /// The refusal of a claim that needs proof and has none.
 inline refusal not_granted(const claim_spec& claim, std::string_view cause) {
+    if (claim.enrolment)
+        return {reason::enrolment_not_granted, fmt::format("only the daemon may write an enrolment, and {}", cause)};
+    if (!claim.has_lasting_files()) {
+        return {reason::connections_not_granted,
+                fmt::format("only the daemon may write a claim with Connections, and {}", cause)};
+    }
     if (const claim_mount* mount = claim.shared_mount()) {
         return {reason::mount_not_granted,
                 fmt::format("only the daemon may write a claim that mounts role {}, and {}", mount->role, cause)};

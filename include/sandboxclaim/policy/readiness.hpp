@@ -5,6 +5,7 @@
 #include <sandboxclaim/model/network.hpp>
 #include <sandboxclaim/model/sandbox_class.hpp>
 #include <sandboxclaim/model/workload.hpp>
+#include <sandboxclaim/policy/exit_message.hpp>
 #include <sandboxclaim/policy/spares.hpp>
 
 #include <algorithm>
@@ -21,22 +22,36 @@ struct sandbox_objects {
     const k8s::service* service{};
     const k8s::network_policy* policy{};
     std::vector<const k8s::pod*> pods{};
-    /// The one of them that has no Deployment.
+    /// The one of them that has no Deployment or Sandbox.
     const k8s::pod* pod{};
+    const k8s::upstream_sandbox* upstream{};
 
     using part = std::pair<resource, const api_object*>;
 
     /// What runs the sandbox; its second is null when nothing does.
     part workload() const {
-        return pod && !deployment ? part{resource::pod, pod} : part{resource::deployment, deployment};
+        if (deployment || (!upstream && !pod)) return {resource::deployment, deployment};
+        return upstream ? part{resource::sandbox, upstream} : part{resource::pod, pod};
     }
 
     /// In the order in which they are made.
-    std::array<part, 4> named() const {
+    std::array<part, 5> named() const {
         return {{{resource::network_policy, policy},
                  {resource::service, service},
                  {resource::deployment, deployment},
+                 {resource::sandbox, upstream},
                  {resource::pod, pod}}};
+    }
+
+    /// Whether a workload that has only one pod will never serve: nothing replaces that pod but us.
+    bool is_dead() const {
+        if (deployment) return false;
+        if (!upstream) return pod && (pod->stopped() || failed_fetch(*pod));
+        return std::ranges::any_of(pods, [this](const k8s::pod* one) {
+            return one->stopped() && !one->deleting() &&
+                   std::ranges::count(one->metadata.owner_references, upstream->metadata.uid, &owner_reference::uid) >
+                       0;
+        });
     }
 };
 
@@ -54,6 +69,11 @@ inline bool is_in_place(const api_object* object, const sandbox_claim& claim) {
 inline bool is_as_written(const k8s::deployment& found) {
     return value_at(found.metadata.annotations, annotation::generation) ==
            std::to_string(found.metadata.generation.value_or(1));
+}
+
+/// We never write a Sandbox's spec twice, since its controller would leave the pod as it is.
+inline bool is_as_written(const k8s::upstream_sandbox& found) {
+    return found.metadata.generation.value_or(1) == 1;
 }
 
 inline bool is_quota_message(std::string_view message) {
@@ -81,7 +101,7 @@ inline verdict container_trouble(const k8s::container_status& container) {
     if (waiting.reason == "InvalidImageName") return refusal{reason::invalid_class, told};
     if (waiting.reason.find("Image") != std::string::npos) return refusal{reason::image_pull_failed, told};
 
-    const auto& exit = container.state.terminated ? container.state.terminated : container.last_state.terminated;
+    const auto& exit = container.last_exit();
     if (waiting.reason.ends_with("Error")) return refusal{reason::container_failed, told};
     if (!exit) return std::nullopt;
     return refusal{reason::container_failed,
@@ -96,6 +116,14 @@ inline verdict pod_trouble(const k8s::pod& pod) {
     if (pod.stopped() && !pod.status.reason.empty()) {
         return refusal{reason::container_failed,
                        fmt::format("the pod stopped ({}): {}", pod.status.reason, pod.status.message)};
+    }
+    if (const k8s::container_exit* exit = failed_fetch(pod)) {
+        if (exit->exit_code != no_session_exit_code)
+            return refusal{reason::container_failed, exit_message(fetch_container_name, *exit)};
+        return refusal{reason::session_not_stored, "no browser session is stored; an enrolment has to come first"};
+    }
+    for (const k8s::container_status& container : pod.status.init_container_statuses) {
+        if (auto trouble = container.state.waiting ? container_trouble(container) : std::nullopt) return trouble;
     }
     for (const k8s::container_status& container : pod.status.container_statuses) {
         if (auto trouble = container_trouble(container)) return trouble;
@@ -136,8 +164,32 @@ inline verdict workload_trouble(std::vector<const k8s::pod*> pods, const k8s::de
 
 /// The known cause, if there is one, of a sandbox not serving.
 inline verdict diagnose(const sandbox_claim& claim, const sandbox_objects& objects) {
+    const condition* ready =
+        is_in_place(objects.upstream, claim) ? find_condition(objects.upstream->status.conditions, "Ready") : nullptr;
+    if (ready && ready->reason == "ReconcilerError" && objects.pods.empty())
+        return refusal{is_quota_message(ready->message) ? reason::quota_exceeded : reason::pod_rejected,
+                       ready->message};
     return workload_trouble(detail::current_pods(claim, objects),
                             is_in_place(objects.deployment, claim) ? objects.deployment : nullptr);
+}
+
+/// Nothing once the claim's egress proxy takes connections.
+inline verdict awaited_proxy(const sandbox_claim& claim, const sandbox_objects& proxy) {
+    const std::string id = proxy_label_of(claim.sandbox_id());
+    const k8s::deployment* deployment = is_in_place(proxy.deployment, claim) ? proxy.deployment : nullptr;
+    std::vector<const k8s::pod*> pods = proxy.pods;
+    std::erase_if(pods, [&](const k8s::pod* pod) {
+        return !deployment || pod->deleting() || value_at(pod->metadata.labels, label::sandbox_id) != id ||
+               value_at(pod->metadata.annotations, annotation::template_hash) !=
+                   value_at(deployment->metadata.annotations, annotation::template_hash);
+    });
+    if (is_in_place(proxy.policy, claim) && is_in_place(proxy.service, claim) &&
+        std::ranges::any_of(pods, &k8s::pod::ready))
+        return std::nullopt;
+    const verdict trouble = workload_trouble(pods, deployment);
+    return refusal{reason::waiting_for_egress_proxy, trouble ? fmt::format("the egress proxy is not ready ({}): {}",
+                                                                           name_of(trouble->why), trouble->message)
+                                                             : "waiting for the egress proxy to be ready"};
 }
 
 inline std::string address_of(const std::string& ip, int port) {

@@ -33,6 +33,8 @@ inline constexpr auto daemon_rights = std::to_array<daemon_right>({
     {resource::registry, "status", "update"},
     {resource::workspace, "", "get,list,watch"},
     {resource::version_request, "", "get,list,watch,delete"},
+    {resource::connection, "", "get,list,watch"},
+    {resource::sandbox, "", "get,list,watch,create,patch,delete"},
     {resource::deployment, "", "get,list,watch,create,update,patch,delete"},
     {resource::pod, "", "get,list,watch,create,patch,delete"},
     {resource::service, "", "get,list,watch,create,update,delete"},
@@ -47,5 +49,13 @@ inline constexpr auto daemon_rights = std::to_array<daemon_right>({
 });
 
 inline constexpr daemon_right volume_agent_right{resource::secret, "", "create"};
+
+/// What grants and the embedded session store need besides.
+inline constexpr auto session_rights = std::to_array<daemon_right>({
+    {resource::secret, "", "create,delete"},
+    {resource::secret, "", "get,create,update,delete", right_scope::home},
+    {resource::session_shelf, "", "get,list,watch,create,delete", right_scope::home},
+    {resource::service, "", "get,list,watch", right_scope::home},
+});
 
 }  // namespace sandboxclaim

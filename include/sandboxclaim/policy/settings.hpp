@@ -1,7 +1,9 @@
 #pragma once
 
+#include <sandboxclaim/core/suffixes.hpp>
 #include <sandboxclaim/model/claim.hpp>
 #include <sandboxclaim/model/mount_role.hpp>
+#include <sandboxclaim/model/network.hpp>
 #include <sandboxclaim/model/sandbox_class.hpp>
 
 #include <algorithm>
@@ -24,6 +26,28 @@ struct election_settings {
 /// An embedder's own rule: why the claim may have no pod of this class, or nothing. It is asked many times, and for
 /// spares too, so it must be pure and quick. It must not throw.
 using admission_rule = std::function<std::optional<std::string>(const sandbox_claim&, const sandbox_class&)>;
+
+struct egress_proxy_settings {
+    /// Our own program, which proxies and fetches sessions.
+    class_spec program{};
+    /// It must outlive the engine.
+    const suffix_port* suffixes{};
+    /// For tests only: `HOST=IP`, to be dialled with no look-up and no check of the address.
+    std::vector<std::string> test_hosts{};
+};
+
+/// Where pods store and fetch browser sessions: a Service, since their policies have to name its pods.
+struct session_store_settings {
+    object_key service{resource::service};
+    std::int32_t port{};
+    bool tls = true;
+    /// Where an outside store has its route.
+    std::string path{};
+    /// The engine is the store, and keeps its Secrets beside the Service.
+    bool embedded{};
+
+    std::string host() const { return fmt::format("{}.{}.svc", service.name, service.namespace_); }
+};
 
 /// What the operator of an install decides.
 struct settings {
@@ -59,6 +83,14 @@ struct settings {
     /// While a Lease of this name is in the daemon's own namespace, it admits nothing and ends every claim.
     std::string drain_lease{};
     admission_rule admission_check{};
+    /// Without it, no Connection is bound.
+    std::optional<egress_proxy_settings> egress_proxy{};
+    /// Without it, or the grant port, no session is stored or fetched.
+    std::optional<session_store_settings> session_store{};
+    /// The pods that may open an enrolment's view.
+    std::vector<k8s::policy_peer> enrolment_viewers{};
+    /// Empty means `delegation_issuer`.
+    std::string identity_issuer{};
 
     bool watches(const std::string& namespace_) const {
         return watch_namespaces.empty() || std::ranges::count(watch_namespaces, namespace_) > 0;
@@ -81,6 +113,7 @@ struct installation {
     settings chosen{};
     bool has_volume_port{};
     bool has_session_port{};
+    bool has_grant_port{};
     /// Who the API server takes us for.
     std::string user{};
     bool leads{};
@@ -94,6 +127,10 @@ struct installation {
 
     /// Another replica may have written what our watches have yet to show.
     bool replicated() const { return chosen.election.has_value(); }
+    /// Null unless sessions can be stored.
+    const session_store_settings* session_store() const {
+        return has_grant_port && chosen.session_store ? &*chosen.session_store : nullptr;
+    }
 };
 
 }  // namespace sandboxclaim

@@ -45,7 +45,7 @@ inline refusal no_volume_port(std::string_view wanted, reason why = reason::no_w
 
 /// Anything beyond plain scratch takes file work.
 inline verdict check_volume_port(const claim_spec& claim, const installation& install) {
-    if (install.has_volume_port || !claim.needs_proof()) return std::nullopt;
+    if (install.has_volume_port || !claim.has_lasting_files()) return std::nullopt;
     const claim_mount* mount = claim.shared_mount();
     if (!mount) return no_volume_port("a targetPath");
     if (mount->role == session_role)
@@ -100,7 +100,7 @@ inline result<workspace_place> place_workspace(const sandbox_claim& claim, const
         install.chosen.content_scoped ? "" : fmt::format("{}/{}/", workspace.metadata.name, claim.metadata.namespace_);
     const std::string prepared = root + directory_of(claim);
     // With nobody to set an earlier claim's files aside, a scratch directory's name has to be unique.
-    const std::string unprepared = claim.spec.needs_proof() ? prepared : prepared + "." + claim.sandbox_id();
+    const std::string unprepared = claim.spec.has_lasting_files() ? prepared : prepared + "." + claim.sandbox_id();
 
     const std::string& recorded = claim.status.volume_sub_path;
     if (!recorded.empty() && recorded != prepared && recorded != unprepared) {

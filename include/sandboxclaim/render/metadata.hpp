@@ -20,6 +20,7 @@ inline string_map one_sandbox(const sandbox_claim& claim) {
 
 /// For people and their selectors. Decisions read the spec, because labels can be edited.
 inline string_map lookup_labels(const claim_spec& claim) {
+    if (claim.enrolment) return {{label::session, claim.session_id}};
     return {{label::runtime, label_value_of(claim.agent_runtime_ref.name)}, {label::session, claim.session_id}};
 }
 
@@ -29,7 +30,7 @@ inline string_map sandbox_labels(const sandbox_claim& claim) {
     labels.merge(lookup_labels(claim.spec));
     if (claim.is_stand_in()) labels.erase(label::session);
     labels[label::claim] = claim.metadata.name;
-    labels[label::part_of] = label_value_of(claim.spec.agent_runtime_ref.name);
+    if (!claim.spec.enrolment) labels[label::part_of] = label_value_of(claim.spec.agent_runtime_ref.name);
     return labels;
 }
 

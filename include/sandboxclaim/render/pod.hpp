@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandboxclaim/policy/claim_checks.hpp>
+#include <sandboxclaim/policy/exit_message.hpp>
 #include <sandboxclaim/policy/storage.hpp>
 #include <sandboxclaim/render/metadata.hpp>
 
@@ -33,6 +34,16 @@ void set_unless_empty(json::object& into, std::string_view name, const T& value)
     if (!value.empty()) into[name] = encode(value);
 }
 
+/// Adds to a list that may not be there yet.
+inline void add_to(json::object& into, std::string_view list, json::object item) {
+    json::value& found = into[list];
+    (found.is_array() ? found.get_array() : found.emplace_array()).emplace_back(std::move(item));
+}
+
+inline json::object& first_container(json::object& pod) {
+    return pod["containers"].as_array().front().as_object();
+}
+
 inline json::object readiness_probe(const class_spec& offered) {
     number_or_name port = offered.readiness.port.value_or(offered.ports.front().port);
     if (const auto* name = std::get_if<std::string>(&port)) port = find_named(offered.ports, *name)->port;
@@ -45,7 +56,7 @@ inline json::object readiness_probe(const class_spec& offered) {
 }
 
 inline json::object sandbox_container(const class_spec& offered) {
-    json::object container{{"name", "sandbox"},
+    json::object container{{"name", sandbox_container_name},
                            {"image", offered.image},
                            {"imagePullPolicy", name_of(offered.image_pull_policy)},
                            {"resources", encode(offered.resources)}};

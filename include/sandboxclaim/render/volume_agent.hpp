@@ -50,12 +50,11 @@ inline rendered_pod render_volume_agent(class_spec program, const team_workspace
     program.ports = {{"jobs", volume_agent_port}};
     rendered_pod pod = render_content_pod(std::move(program), workspace, content_scoped);
     for (const auto& [key, value] : volume_agent_labels()) pod.metadata.labels[key] = value;
-    pod.spec["volumes"].as_array().emplace_back(
-        json::object{{"name", "tls"}, {"secret", json::object{{"secretName", secret}}}});
-    json::object& container = pod.spec["containers"].as_array().front().as_object();
+    detail::add_to(pod.spec, "volumes", {{"name", "tls"}, {"secret", json::object{{"secretName", secret}}}});
+    json::object& container = detail::first_container(pod.spec);
     container["name"] = volume_agent_component;
-    container["volumeMounts"].as_array().emplace_back(
-        json::object{{"name", "tls"}, {"mountPath", agent_credentials_path}, {"readOnly", true}});
+    detail::add_to(container, "volumeMounts",
+                   {{"name", "tls"}, {"mountPath", agent_credentials_path}, {"readOnly", true}});
     pod.seal();
     return pod;
 }

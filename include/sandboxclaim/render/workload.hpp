@@ -49,4 +49,13 @@ inline json::object render_deployment(const sandbox_claim& claim, rendered_pod p
     return render_deployment(selector, {{"type", "Recreate"}}, std::move(pod));
 }
 
+/// The spec of an agent-sandbox Sandbox that runs this pod. Our own Service has its name, so it is to make none.
+inline json::object render_upstream_sandbox(rendered_pod pod) {
+    json::object spec{{"service", false}};
+    json::object& made = spec["podTemplate"].emplace_object();
+    made["metadata"] = encode(pod.metadata);
+    made["spec"] = std::move(pod.spec);
+    return spec;
+}
+
 }  // namespace sandboxclaim

@@ -5,6 +5,7 @@
 #include <sandboxclaim/testing/memory_server.hpp>
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -12,12 +13,12 @@
 namespace sandboxclaim::testing {
 
 /// Stands in for the Deployment controller and the kubelet: it keeps one pod for each Deployment's template, and runs
-/// a sandbox's bare pod.
+/// a sandbox's bare pod. It does the same as the agent-sandbox controller for a Sandbox.
 class memory_node {
 public:
     memory_node(memory_server& server, virtual_clock& clock) : server_(server), clock_(clock) {
         server.on_change([this](const change& made) {
-            if (made.key.type == resource::deployment) run_later(made.key);
+            if (made.key.type == resource::deployment || made.key.type == resource::sandbox) run_later(made.key);
             if (made.key.type == resource::pod) on_pod(made);
         });
     }
@@ -28,6 +29,8 @@ public:
     duration stop_time{};
     /// Unset, no pod is made at all, as when a quota refuses it.
     bool makes_pods = true;
+    /// Asked as each pod is about to be ready. One that it holds back waits for the test to set its status.
+    std::function<bool(const json::object& pod)> holds_back;
 
 private:
     /// Stands for the grace period, which the server does not know.
@@ -42,6 +45,9 @@ private:
         const object_meta meta = metadata_of(made.after.empty() ? made.before : made.after);
         if (made.before.empty() && claim_of_sandbox(made.key.name))
             clock_.post({}, [this, pod = made.key] { start(pod); });
+        if (const object_key upstream{resource::sandbox, made.key.namespace_, made.key.name};
+            made.after.empty() && server_.objects().contains(upstream))
+            run_later(upstream);
         for (const owner_reference& owner : meta.owner_references) {
             run_later({resource::deployment, made.key.namespace_, owner.name});
         }
@@ -53,8 +59,22 @@ private:
         }
     }
 
-    void run_later(const object_key& deployment) {
-        clock_.post({}, [this, deployment] { run(deployment); });
+    void run_later(const object_key& owner) {
+        clock_.post({}, [this, owner] { owner.type == resource::sandbox ? run_upstream(owner) : run(owner); });
+    }
+
+    /// It makes a pod where there is none, and leaves any other as it is.
+    void run_upstream(const object_key& key) {
+        const auto found = server_.objects().find(key);
+        if (found == server_.objects().end() || !makes_pods) return;
+        const json::value wanted = value_in(found->second, "/spec/podTemplate");
+        object_meta meta = metadata_of(wanted.as_object());
+        meta.name = key.name;
+        meta.namespace_ = key.namespace_;
+        meta.owner_references = {reference_to(resource::sandbox, decode<api_object>(found->second))};
+        server_.handle({verb::create,
+                        {resource::pod, key.namespace_, key.name},
+                        manifest(resource::pod, meta, wanted.at("spec"))});
     }
 
     void run(const object_key& key) {
@@ -116,6 +136,7 @@ private:
             decode<k8s::pod>(found->second).stopped())
             return;
         const k8s::pod_status ready{.phase = "Running", .conditions = {{"Ready", "True"}}, .pod_ip = "10.244.0.2"};
+        if (holds_back && holds_back(found->second)) return;
         server_.handle(
             {verb::update_status, pod, manifest(resource::pod, {.name = pod.name}, encode(ready), "status")});
     }

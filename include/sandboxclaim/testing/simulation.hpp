@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/testing/simulation/browsers.hpp>
 #include <sandboxclaim/testing/simulation/faults.hpp>
 #include <sandboxclaim/testing/simulation/settled_check.hpp>
 
@@ -18,6 +19,7 @@ public:
         : world_(std::move(options)),
           checks_(world_),
           agents_(world_, checks_, replicas_),
+          browsers_(world_, checks_.sessions, replicas_),
           users_(world_, agents_),
           faults_(world_, replicas_, users_) {}
 
@@ -62,6 +64,7 @@ private:
             world_.node.stop_time = luck.one_in(40) ? seconds(80) : luck.up_to(seconds(10));
             world_.collector.latency = luck.any_scale_up_to(seconds(5));
             luck.one_in(calls_for_each_fault + 1) ? faults_.inject() : agents_.act();
+            if (luck.one_in(30)) browsers_.act();
             world_.clock.advance(luck.any_scale_up_to(seconds(luck.one_in(30) ? 60 : 4)));
         }
     }
@@ -137,6 +140,7 @@ private:
     checks checks_;
     std::deque<replica> replicas_;
     agents agents_;
+    browsers browsers_;
     users users_;
     faults faults_;
 };

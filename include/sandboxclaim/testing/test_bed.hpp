@@ -1,10 +1,12 @@
 #pragma once
 
 #include <sandboxclaim/engine/engine.hpp>
+#include <sandboxclaim/testing/connected_install.hpp>
 #include <sandboxclaim/testing/memory_authority.hpp>
 #include <sandboxclaim/testing/memory_cluster.hpp>
 #include <sandboxclaim/testing/memory_collector.hpp>
 #include <sandboxclaim/testing/memory_crypto.hpp>
+#include <sandboxclaim/testing/memory_grants.hpp>
 #include <sandboxclaim/testing/memory_node.hpp>
 #include <sandboxclaim/testing/memory_sessions.hpp>
 #include <sandboxclaim/testing/memory_volume.hpp>
@@ -40,6 +42,7 @@ struct test_bed {
     memory_volume volume{clock};
     memory_crypto crypto{clock};
     memory_sessions sessions{clock};
+    memory_grants grants;
 
     /// These take effect at the next `start`.
     settings install;
@@ -58,9 +61,10 @@ struct test_bed {
 
     /// Starts the engine. One that is running stops dead first, as in a crash.
     void start() {
+        if (install.session_store) server.apply(store_service(*install.session_store));
         daemon = std::make_unique<engine>(
             ports{cluster, clock, with_volume ? &volume : nullptr, &crypto, with_sessions ? &sessions : nullptr, log,
-                  with_authority ? &authority : nullptr, meter},
+                  with_authority ? &authority : nullptr, meter, &grants},
             install);
         daemon->start();
     }

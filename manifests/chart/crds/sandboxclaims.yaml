@@ -339,6 +339,18 @@ spec:
                   description: When an enrolment ends unsaved.
                   type: string
                   format: date-time
+                proxyIP:
+                  description: The cluster IP of the claim's egress proxy.
+                  type: string
+                spentGrants:
+                  description: The grants that the session store has honoured, until they expire.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id: {type: string}
+                      by: {type: string}
+                      expiresAt: {type: string, format: date-time}
                 conditions:
                   description: Ready holds the reason and message behind the phase.
                   type: array

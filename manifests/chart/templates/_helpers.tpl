@@ -27,6 +27,10 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{ if and .Values.volumeAgent.enabled (not .Values.workspaceContent.existingClaim) }}yes{{ end }}
 {{- end }}
 
+{{- define "sandboxclaim.isSessionStore" -}}
+{{ if and .Values.browserSessions.enabled (not .Values.browserSessions.store.url) }}yes{{ end }}
+{{- end }}
+
 {{- /* What the daemon's pods and the drain's share. Both meet the restricted Pod Security Standard. */}}
 {{- define "sandboxclaim.pod" -}}
 serviceAccountName: sandboxclaim

@@ -2,6 +2,13 @@
 {{- fail "several replicas need leaderElection: without leader election each would admit claims up to the ceiling" }}
 {{- end }}
 {{- $tlsSecret := include "sandboxclaim.tlsSecret" . }}
+{{- $sessions := .Values.browserSessions }}
+{{- if and $sessions.enabled (not .Values.egressProxy.enabled) }}
+{{- fail "browserSessions needs egressProxy: a browser reaches its site through the proxy" }}
+{{- end }}
+{{- $isSessionStore := include "sandboxclaim.isSessionStore" . }}
+{{- $hasOutsideStore := and $sessions.enabled $sessions.store.url }}
+{{- $program := dict "image" (include "sandboxclaim.image" .) "imagePullPolicy" .Values.image.pullPolicy "imagePullSecrets" .Values.imagePullSecrets }}
 {{- $hasVolumeAgents := include "sandboxclaim.hasVolumeAgents" . -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -46,12 +53,37 @@ spec:
             - {{ printf "--tls-name=%s" . | quote }}
             {{- end }}
             {{- end }}
-            {{- if or $hasVolumeAgents (not $tlsSecret) }}
+            {{- if or $hasVolumeAgents $isSessionStore (not $tlsSecret) }}
             - --authority-secret={{ .Release.Namespace }}/sandboxclaim-authority
             {{- end }}
             {{- if $hasVolumeAgents }}
-            {{- $agent := dict "image" (include "sandboxclaim.image" .) "imagePullPolicy" .Values.image.pullPolicy "imagePullSecrets" .Values.imagePullSecrets }}
-            - {{ printf "--volume-agent=%s" (merge (omit .Values.volumeAgent "enabled") $agent | toJson) | quote }}
+            - {{ printf "--volume-agent=%s" (merge (omit .Values.volumeAgent "enabled") $program | toJson) | quote }}
+            {{- end }}
+            {{- if .Values.egressProxy.enabled }}
+            - {{ printf "--egress-proxy=%s" (merge (omit .Values.egressProxy "enabled" "insecureTestHosts") $program | toJson) | quote }}
+            {{- range .Values.egressProxy.insecureTestHosts }}
+            - {{ printf "--insecure-egress-test-host=%s" . | quote }}
+            {{- end }}
+            {{- end }}
+            {{- if $isSessionStore }}
+            - --session-store=https://sandboxclaim.{{ .Release.Namespace }}.svc:8445
+            - --session-store-listen=0.0.0.0:8445
+            {{- else if $hasOutsideStore }}
+            - {{ printf "--session-store=%s" $sessions.store.url | quote }}
+            - --session-store-ca=/session-store/ca.crt
+            - --grant-key=/session-store/grant.key
+            {{- end }}
+            {{- if $sessions.enabled }}
+            {{- range $sessions.viewers }}
+            {{- $labels := list }}
+            {{- range $key, $value := .labels }}
+            {{- $labels = append $labels (printf "%s=%v" $key $value) }}
+            {{- end }}
+            - {{ printf "--enrolment-viewer=%s/%s" (.namespace | default $.Release.Namespace) (join "," $labels) | quote }}
+            {{- end }}
+            {{- with $sessions.identityIssuer }}
+            - {{ printf "--identity-issuer=%s" . | quote }}
+            {{- end }}
             {{- end }}
             - --metrics-listen=0.0.0.0:8080
             - --leader-elect={{ .Values.leaderElection }}
@@ -88,6 +120,9 @@ spec:
           ports:
             - {name: https, containerPort: 8443}
             - {name: metrics, containerPort: 8080}
+            {{- if $isSessionStore }}
+            - {name: sessions, containerPort: 8445}
+            {{- end }}
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
@@ -99,6 +134,9 @@ spec:
             # Until every node has stopped routing new connections here.
             preStop: {sleep: {seconds: 2}}
           volumeMounts:
+            {{- if $hasOutsideStore }}
+            - {name: session-store, mountPath: /session-store, readOnly: true}
+            {{- end }}
             {{- if $tlsSecret }}
             - {name: tls, mountPath: /tls, readOnly: true}
             {{- end }}
@@ -109,6 +147,11 @@ spec:
             - {name: workspace-content, mountPath: /workspace-content}
             {{- end }}
       volumes:
+        {{- if $hasOutsideStore }}
+        - name: session-store
+          secret:
+            secretName: {{ required "an outside session store needs browserSessions.store.secretName" $sessions.store.secretName | quote }}
+        {{- end }}
         {{- with $tlsSecret }}
         - name: tls
           secret:

@@ -8,7 +8,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [omnia.altairalabs.ai]
-    resources: [sandboxclaims, sandboxclasses]
+    resources: [connections, sandboxclaims, sandboxclasses]
     verbs: [get, list, watch]
 ---
 # Joins the built-in edit and admin roles, whose holders could mount the content volume in a pod anyway.

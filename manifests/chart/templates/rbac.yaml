@@ -1,6 +1,6 @@
 {{- define "sandboxclaim.namespacedRules" -}}
 - apiGroups: [omnia.altairalabs.ai]
-  resources: [agentruntimes, sandboxclasses, toolregistries]
+  resources: [agentruntimes, connections, sandboxclasses, toolregistries]
   verbs: [get, list, watch]
 - apiGroups: [omnia.altairalabs.ai]
   resources: [sandboxclaims]
@@ -16,6 +16,9 @@
 - apiGroups: [apps]
   resources: [deployments]
   verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [agents.x-k8s.io]
+  resources: [sandboxes]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [networking.k8s.io]
   resources: [networkpolicies]
   verbs: [get, list, watch, create, update, delete]
@@ -31,6 +34,12 @@
 - apiGroups: [""]
   resources: [events{{ if include "sandboxclaim.hasVolumeAgents" . }}, secrets{{ end }}]
   verbs: [create]
+{{- if .Values.browserSessions.enabled }}
+# For grants. The policy in browser-sessions.yaml keeps it to the daemon's own.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create, delete]
+{{- end }}
 {{- end -}}
 apiVersion: v1
 kind: ServiceAccount
@@ -57,7 +66,7 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:
-      {{- range list "sandboxclaims" "sandboxclasses" "clustersandboxclasses" "versionrequests" }}
+      {{- range list "sandboxclaims" "sandboxclasses" "clustersandboxclasses" "versionrequests" "connections" }}
       - {{ . }}.omnia.altairalabs.ai
       {{- end }}
     verbs: [get]
@@ -124,6 +133,20 @@ rules:
     resources: [secrets]
     resourceNames: [sandboxclaim-authority]
     verbs: [get]
+  {{- if include "sandboxclaim.isSessionStore" . }}
+  # The stored sessions, and the shelves that own them.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, update, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, delete]
+  {{- end }}
+  {{- if .Values.browserSessions.enabled }}
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch]
+  {{- end }}
   # The drain makes it the owner of its Lease.
   - apiGroups: [""]
     resources: [serviceaccounts]

@@ -8,3 +8,6 @@ spec:
   selector: {{- include "sandboxclaim.selector" . | nindent 4 }}
   ports:
     - {name: https, port: 8443, targetPort: https}
+    {{- if include "sandboxclaim.isSessionStore" . }}
+    - {name: sessions, port: 8445, targetPort: 8445}
+    {{- end }}

@@ -47,6 +47,9 @@ inline void create_surroundings(testing::test_bed& bed, const inventory& given, 
     }
     for (const given_ptr& policy : given.policies_on(namespace_, pod_labels(claim, offered.as<sandbox_class>().spec)))
         create_in(bed, *policy);
+    for (const connection_binding& binding : claim.spec.connections) {
+        if (const given_ptr bound = given.find(claim.connection_key(binding.name))) create_in(bed, *bound);
+    }
     if (!offered.as<sandbox_class>().spec.filesystem.workspace) return;
     const given_ptr owner = workspace_for(given, namespace_);
     create_in(bed, *owner);
@@ -66,10 +69,12 @@ inline result<std::vector<json::object>> preview(const inventory& given, const s
     std::vector<json::object> made;
     testing::test_bed bed;
     bed.install = chosen;
-    bed.node.makes_pods = false;
-    bed.node.start_time.reset();
+    // An enrolment's pod waits for its proxy's.
+    bed.node.makes_pods = one.claim.spec.enrolment.has_value();
+    bed.node.start_time = one.claim.spec.enrolment ? std::optional(duration::zero()) : std::nullopt;
     bed.cluster.trace = [&made](const cluster_request& request, const cluster_reply& reply) {
-        const bool lasting = request.key.type != resource::event && info_of(request.key.type).namespaced;
+        const bool lasting = request.key.type != resource::event && request.key.type != resource::secret &&
+                             info_of(request.key.type).namespaced;
         if (request.action == verb::create && reply.result == outcome::ok && lasting) made.push_back(request.body);
     };
     if (one.claim.spec.needs_proof()) install_trusted_policy(bed);
@@ -81,9 +86,9 @@ inline result<std::vector<json::object>> preview(const inventory& given, const s
     bed.clock.advance();
 
     const auto& stored = bed.server.objects();
-    if (stored.contains(one.claim.sandbox_key(resource::deployment)) ||
-        stored.contains(one.claim.sandbox_key(resource::pod)))
-        return made;
+    for (const resource type : {resource::deployment, resource::sandbox, resource::pod}) {
+        if (stored.contains(one.claim.sandbox_key(type))) return made;
+    }
     const condition last = decode<sandbox_claim>(bed.server.handle({verb::get, one.claim.key()}).body).ready();
     return refusal{reason::sandbox_failed,
                    fmt::format("with only these files, the claim gets no pod ({}): {}", last.reason, last.message)};

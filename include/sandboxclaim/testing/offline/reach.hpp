@@ -49,14 +49,27 @@ inline std::vector<std::string> mounts(const json::object& pod) {
     for (const json::value& mount : mounted.is_array() ? mounted.get_array() : json::array()) {
         const json::value& volume = *std::ranges::find(volumes.as_array(), text_in(mount, "name"),
                                                        [](const json::value& one) { return text_in(one, "name"); });
-        const json::value* claim = volume.as_object().if_contains("persistentVolumeClaim");
+        std::string what = "its own, and lost with the pod";
+        if (const json::value* claim = volume.as_object().if_contains("persistentVolumeClaim"))
+            what =
+                fmt::format("{} on PersistentVolumeClaim {}", text_in(mount, "subPath"), text_in(*claim, "claimName"));
+        if (const json::value* secret = volume.as_object().if_contains("secret"))
+            what = fmt::format("from Secret {}", text_in(*secret, "secretName"));
         const bool read_only = testing::value_in(mount.as_object(), "/readOnly") == true;
-        found.push_back(fmt::format("{}, {}: {}", text_in(mount, "mountPath"), read_only ? "read-only" : "writable",
-                                    claim ? fmt::format("{} on PersistentVolumeClaim {}", text_in(mount, "subPath"),
-                                                        text_in(*claim, "claimName"))
-                                          : "its own, and lost with the pod"));
+        found.push_back(
+            fmt::format("{}, {}: {}", text_in(mount, "mountPath"), read_only ? "read-only" : "writable", what));
     }
     return found;
+}
+
+inline std::string connection(const sandbox_connection& bound) {
+    std::string text = fmt::format("{}, through its own proxy, by Connection {}", fmt::join(bound.spec.hosts, ", "),
+                                   bound.metadata.name);
+    if (const auto& secret = bound.spec.secret)
+        text += fmt::format(", with Secret {} as {}{}", secret->name, secret->variable, secret->file);
+    if (const auto& session = bound.spec.browser_session)
+        text += session->is_personal() ? ", signed in as its user" : ", signed in with a shared session";
+    return text;
 }
 
 }  // namespace in_words
@@ -67,13 +80,26 @@ inline reach reach_of(const inventory& given, const sandbox_claim& claim, const 
     reach found;
     string_map labels;
     for (const json::object& object : made) {
-        const resource type = testing::key_of(object).type;
-        if (type == resource::network_policy) in_words::add_policy(found, decode<k8s::network_policy>(object), "");
-        if (type != resource::deployment && type != resource::pod) continue;
-        const json::object& pod = type == resource::pod ? object : object.at("spec").at("template").as_object();
+        const auto [type, where, name] = testing::key_of(object);
+        if (name != sandbox_name_of(claim.metadata.name) || type == resource::service) continue;
+        if (type == resource::network_policy) {
+            auto policy = decode<k8s::network_policy>(object);
+            std::erase_if(policy.spec.egress, [](const k8s::policy_rule& rule) {
+                return rule.ports == rule_to_proxy({}).ports && !rule.to.front().namespace_selector;
+            });
+            in_words::add_policy(found, policy, "");
+            continue;
+        }
+        const json::object& pod =
+            type == resource::pod
+                ? object
+                : object.at("spec").at(type == resource::sandbox ? "podTemplate" : "template").as_object();
         labels = testing::metadata_of(pod).labels;
         found.files = in_words::mounts(pod.at("spec").as_object());
     }
+    for (const connection_binding& binding : claim.spec.connections)
+        found.reaches.push_back(
+            in_words::connection(given.find(claim.connection_key(binding.name))->as<sandbox_connection>()));
     for (const given_ptr& policy : given.policies_on(namespace_, labels))
         in_words::add_policy(found, policy->as<k8s::network_policy>(), ", through " + to_string(policy->key));
     for (const std::string& name : given.find(claim.class_key())->as<sandbox_class>().spec.egress.tolerated_policies) {

@@ -15,7 +15,7 @@ namespace sandboxclaim::offline {
 class review {
 public:
     review(const inventory& given, settings chosen)
-        : given_(given), install_{.chosen = std::move(chosen), .has_volume_port = true} {}
+        : given_(given), install_{.chosen = std::move(chosen), .has_volume_port = true, .has_grant_port = true} {}
 
     std::vector<finding> run() && {
         for (const given_ptr& one : given_.all()) {
@@ -53,16 +53,24 @@ private:
             case resource::runtime: runtime_alone(one); break;
             case resource::registry: registry_alone(one); break;
             case resource::workspace: workspace_alone(one); break;
+            case resource::connection: connection_alone(one); break;
             default: break;
         }
     }
 
     void class_alone(const given_object& one) {
-        add(one, {"spec"}, check_class(one.as<sandbox_class>()));
+        add(one, {"spec"}, first_refusal(one.as<sandbox_class>(), check_class, check_templates));
         validation pod;
         pod.validate(pod_rules_of_class(), one.stored);
         for (field_fault& fault : pod.faults)
             add(one.at({std::move(fault.path), "the pod would be refused: " + fault.cause, objector::daemon}));
+    }
+
+    void connection_alone(const given_object& one) {
+        const auto& proxy = install_.chosen.egress_proxy;
+        if (!proxy) return;
+        if (const auto hosts = hosts_of(one.as<sandbox_connection>(), *proxy->suffixes); !hosts)
+            add(one, {"spec"}, hosts.error());
     }
 
     /// A runtime without sandboxes is no fault until something asks it for one.
@@ -111,25 +119,41 @@ private:
             case resource::claim: claim_together(one); break;
             case resource::sandbox_class: class_together(*one); break;
             case resource::runtime: runtime_together(*one); break;
+            case resource::connection: connection_together(*one); break;
             default: break;
         }
+    }
+
+    /// The chart has the usual class to enrol in, so only another has to be among the files.
+    void connection_together(const given_object& one) {
+        const auto& session = one.as<sandbox_connection>().spec.browser_session;
+        if (!session) return;
+        const field_path field = field_path{"spec", "browserSession"} / "enrolmentClass";
+        const object_key key = session->class_to_enrol_in().key_from(one.key.namespace_);
+        const given_ptr offered = session->enrolment_class ? follow(one, field, key) : given_.find(key);
+        if (!offered || faulty_.contains(key)) return;
+        if (const verdict refused = check_interactive(offered->as<sandbox_class>()))
+            add(one.at({field, refused->message, objector::daemon}));
     }
 
     void claim_together(const given_ptr& one) {
         const trial asked = trial_of_claim(given_, one);
         const claim_spec& spec = asked.claim.spec;
-        follow(*one, {"spec", "agentRuntimeRef", "name"}, asked.claim.runtime_key());
+        if (!spec.enrolment) follow(*one, {"spec", "agentRuntimeRef", "name"}, asked.claim.runtime_key());
         try_out(asked);
         if (spec.needs_proof()) {
             const std::string cause = not_granted(spec, "anyone else's is refused").message;
-            const char* const mount_field = spec.mount ? "mount" : "mounts";
-            add(one->at({{"spec", spec.shared_mount() ? mount_field : "targetPath"}, cause, objector::note}));
+            const char* field = spec.target_path.empty() ? "connections" : "targetPath";
+            if (spec.shared_mount()) field = spec.mount ? "mount" : "mounts";
+            add(one->at({{"spec", field}, cause, objector::note}));
             return;
         }
         const auto& runtime = asked.runtime->as<agent_runtime>();
         const given_ptr registry = given_.find(runtime.registry_key().value_or(object_key{resource::registry}));
         if (!registry || spec.handle.empty()) return;
-        const auto declared = declared_spec(runtime, &registry->as<tool_registry>(), spec.session_id, spec.handle);
+        const given_ptr offered = given_.find(asked.claim.class_key());
+        const auto declared = declared_spec(runtime, &registry->as<tool_registry>(), spec.session_id, spec.handle,
+                                            offered ? &offered->as<sandbox_class>() : nullptr);
         if (declared && matches_declared(spec, *declared)) return;
         add(one->at({{"spec", "handle"},
                      to_string(registry->key) + " does not declare this claim, so no acquire would be given it",
@@ -218,9 +242,31 @@ private:
         return workspace_for(given_, namespace_);
     }
 
+    /// Where a role is bound: in the runtime, or else in what asks for the claim.
+    static std::pair<const given_object*, field_path> place_of(const trial& one, const connection_binding& binding) {
+        const auto& own = one.runtime->as<agent_runtime>().spec.sandbox.connections;
+        const auto found = std::ranges::find(own, binding);
+        if (found == own.end() || one.asker->key.type == resource::claim)
+            return {one.asker.get(), one.field / "connections"};
+        return {one.runtime.get(), {"spec", "sandbox", "connections", std::to_string(found - own.begin())}};
+    }
+
+    /// Finds a Connection for each binding. False if one has faults of its own.
+    bool find_connections(const trial& one, connection_map& found) {
+        // It stands for one that only the cluster has, and passes every check.
+        static const sandbox_connection unknown{{}, {.hosts = {"example.com"}}};
+        for (const connection_binding& binding : one.claim.spec.connections) {
+            const auto [binder, field] = place_of(one, binding);
+            const given_ptr given = follow(*binder, field, one.claim.connection_key(binding.name));
+            if (given ? faulty_.contains(given->key) : one.claim.spec.enrolment.has_value()) return false;
+            found[binding.name] = given ? &given->as<sandbox_connection>() : &unknown;
+        }
+        return true;
+    }
+
     void try_out(const trial& one) {
         const given_ptr offered = follow(*one.asker, one.class_field, one.claim.class_key());
-        if (!offered) add(*one.asker, one.field, first_refusal(one.claim.spec, check_connections, check_paths));
+        if (!offered) add(*one.asker, one.field, check_paths(one.claim.spec));
         if (!offered || faulty_.contains(offered->key) || faulty_.contains(one.runtime->key)) return;
         const auto& chosen = offered->as<sandbox_class>();
         const given_ptr workspace = chosen.spec.filesystem.workspace ? storage_for(one) : nullptr;
@@ -232,6 +278,7 @@ private:
         claim_observation seen;
         seen.install = &install_;
         seen.proof = instant();
+        if (!find_connections(one, seen.connections)) return;
         seen.claim = &claim;
         seen.offered = &chosen;
         seen.runtime = &one.runtime->as<agent_runtime>();
@@ -251,7 +298,11 @@ private:
             case reason::invalid_class: break;
             case reason::policy_widened: at(offered, {"spec", "egress"}); break;
             case reason::sandboxes_disabled: at(*one.asker, {"spec", "agentRuntimeRef", "name"}); break;
-            case reason::connections_not_granted: at(*one.asker, one.field / "connections"); break;
+            case reason::connections_not_configured:
+            case reason::connection_required:
+            case reason::connection_role_unknown:
+            case reason::connection_kind_not_accepted:
+            case reason::connection_conflict: at(*one.asker, one.field / "connections"); break;
             case reason::invalid_claim:
             case reason::invalid_mount: add(*one.asker, one.field, refused); break;
             default: at(*one.asker, one.class_field);

@@ -56,6 +56,7 @@ inline sandbox_claim sample_claim(const object_key& runtime, claim_spec spec, st
     claim.metadata.name = fmt::format("{}{:05}", claim_name_prefix(runtime.name), serial % 100'000);
     claim.metadata.namespace_ = runtime.namespace_;
     claim.spec = std::move(spec);
+    if (!claim.spec.connections.empty()) claim.spec.declared_by = "user";
     return claim;
 }
 
@@ -90,8 +91,10 @@ void for_each_declared(const inventory& given, Visitor visit) {
             for (std::size_t at = 0; at < registry.spec.sandboxes.size(); ++at) {
                 const std::string handle = registry.spec.sandboxes[at].name + "/default";
                 const field_path field{"spec", "sandboxes", std::to_string(at)};
+                const given_ptr offered = given.find(registry.spec.sandboxes[at].class_.key_from(one->key.namespace_));
                 // What makes this fail is reported for the registry itself.
-                if (auto spec = declared_spec(runtime->as<agent_runtime>(), &registry, sample_session, handle))
+                if (auto spec = declared_spec(runtime->as<agent_runtime>(), &registry, sample_session, handle,
+                                              offered ? &offered->as<sandbox_class>() : nullptr))
                     visit(trial{sample_claim(runtime->key, std::move(*spec), ++serial), one, field,
                                 field / field_path{"class", "name"}, runtime});
             }

@@ -57,7 +57,7 @@ private:
 
     void on_claim(const sandbox_claim* before, const sandbox_claim& claim) {
         if (!before) ++claims_of_session_[session_of(claim)];
-        if (!before || before->holds_slot() || !claim.holds_slot()) return;
+        if (!before || before->holds_slot() || !claim.holds_slot() || claim.spec.enrolment) return;
         const author& writer = world_.writer;
         if (!writer.in_term || world_.clock.now() < contested_until_) {
             admitted_in_contest_.insert(claim.metadata.uid);

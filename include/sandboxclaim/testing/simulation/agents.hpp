@@ -97,13 +97,19 @@ public:
             const std::string& role = luck.pick(roles).name;
             call.declaration.mounts = {{role, fmt::format("d{}", luck.below(2))}};
         }
-        send(one, "acquire", encode(call), [this, &one, call](const api_reply& reply, instant asked_at) {
+        std::string user = call.declaration.mounts.empty() ? "" : "user";
+        // Now and then, someone else asks for the sandbox that a user is signed in to.
+        if (!find_named(one.owner->sandboxes, sandbox_of_handle(one.handle))->connections.empty())
+            user = luck.pick(sample_users);
+        const auto on_reply = [this, &one, call, user](const api_reply& reply, instant asked_at) {
             if (reply.status != 200) return;
             one.held = decode<acquired>(json::parse(reply.body).as_object());
             checks_.isolation.on_acquired(one.owner->runtime, call, one.held);
+            checks_.sessions.on_acquired(one.held.uid, user);
             checks_.lifetime.on_used(one.held.uid, asked_at);
             checks_.work.on_acquired(one.held.uid);
-        });
+        };
+        send(one, "acquire", encode(call), on_reply, user);
     }
 
     void hang_up_all() { open_.clear(); }
@@ -143,11 +149,11 @@ private:
              });
     }
 
-    std::string delegation_for(const conversation& one) {
+    std::string delegation_for(const conversation& one, const std::string& user) {
         return world_.crypto.sign(encode(delegation{.iss = world_.options.install.delegation_issuer,
                                                     .aud = json::string(delegation_audience),
                                                     .exp = std::int64_t{1} << 40,
-                                                    .sub = "user",
+                                                    .sub = user,
                                                     .sid = one.session,
                                                     .act = {one.owner->runtime.name},
                                                     .wid = one.owner->workspace,
@@ -156,20 +162,17 @@ private:
                                       .as_object());
     }
 
-    void send(const conversation& one, const std::string& route, const json::value& body, handler on_reply) {
-        std::vector<process*> alive;
-        for (const replica& place : replicas_) {
-            if (place.running->alive()) alive.push_back(place.running.get());
-        }
-        if (alive.empty()) return;
-        process& server = *world_.luck.pick(alive);
+    void send(const conversation& one, const std::string& route, const json::value& body, handler on_reply,
+              const std::string& user = {}) {
+        process* const server = any_process(replicas_, world_.luck);
+        if (!server) return;
         api_request request{"POST", "/v1/sandboxes/" + route, "Bearer " + one.owner->token, json::serialize(body)};
-        if (request.body.find("mounts") != std::string::npos) request.delegation = delegation_for(one);
+        if (!user.empty()) request.delegation = delegation_for(one, user);
         const int number = ++calls_;
-        world_.tell("call {} to {}: {} {}", number, server.identity(), route, request.body);
-        open_[number] =
-            server.call(request, [this, number, verb = route.substr(route.find('/') + 1), asked_at = world_.clock.now(),
-                                  on_reply = std::move(on_reply)](const api_reply& reply) {
+        world_.tell("call {} to {}: {} {}", number, server->identity(), route, request.body);
+        open_[number] = server->call(
+            request, [this, number, verb = route.substr(route.find('/') + 1), asked_at = world_.clock.now(),
+                      on_reply = std::move(on_reply)](const api_reply& reply) {
                 world_.tell("call {} gets {} {}", number, reply.status, reply.body);
                 ++world_.report.replies[fmt::format("{} {}", verb, reply.status)];
                 on_reply(reply, asked_at);

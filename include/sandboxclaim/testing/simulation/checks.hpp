@@ -3,6 +3,7 @@
 #include <sandboxclaim/testing/simulation/admission_check.hpp>
 #include <sandboxclaim/testing/simulation/isolation_check.hpp>
 #include <sandboxclaim/testing/simulation/lifetime_check.hpp>
+#include <sandboxclaim/testing/simulation/session_check.hpp>
 #include <sandboxclaim/testing/simulation/work_check.hpp>
 
 #include <string>
@@ -42,7 +43,8 @@ class checks {
     narrator narrator_;
 
 public:
-    explicit checks(scene& world) : narrator_(world), admission(world), isolation(world), lifetime(world), work(world) {
+    explicit checks(scene& world)
+        : narrator_(world), admission(world), isolation(world), lifetime(world), work(world), sessions(world) {
         world.volume.trace = [this, &world](const volume_request& request, const volume_reply& reply) {
             tell(world, request, reply);
             isolation.on_job(request);
@@ -54,6 +56,7 @@ public:
     isolation_check isolation;
     lifetime_check lifetime;
     work_check work;
+    session_check sessions;
 
 private:
     static void tell(scene& world, const volume_request& request, const volume_reply& reply) {

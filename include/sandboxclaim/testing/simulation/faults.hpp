@@ -66,10 +66,11 @@ private:
     duration length() { return world_.luck.up_to(longest_fault / (1 << world_.luck.below(6))); }
 
     resource watched_kind() {
-        static constexpr auto kinds = std::to_array(
-            {resource::claim, resource::claim, resource::pod, resource::pod, resource::deployment, resource::service,
-             resource::network_policy, resource::runtime, resource::sandbox_class, resource::admission_policy,
-             resource::policy_binding, resource::ended_record, resource::lease});
+        static constexpr auto kinds =
+            std::to_array({resource::claim, resource::claim, resource::pod, resource::pod, resource::deployment,
+                           resource::service, resource::network_policy, resource::runtime, resource::sandbox_class,
+                           resource::admission_policy, resource::policy_binding, resource::ended_record,
+                           resource::lease, resource::connection, resource::sandbox});
         return world_.luck.pick(kinds);
     }
 

@@ -85,7 +85,9 @@ private:
         const std::string id(value_at(object.metadata.labels, label::sandbox_id));
         if (key.type == resource::claim) on_claim(*as<sandbox_claim>(&object));
         if (key.type == resource::service) served_at_[as<k8s::service>(&object)->spec.cluster_ip] = id;
-        if ((key.type != resource::deployment && key.type != resource::pod) || world_.writer.replica.empty()) return;
+        if ((key.type != resource::deployment && key.type != resource::sandbox && key.type != resource::pod) ||
+            world_.writer.replica.empty())
+            return;
         check_granted(id, "has a workload");
         const object_key policy{resource::network_policy, key.namespace_, key.name};
         if (!world_.truth.find(policy) && !spoilt_.contains(policy)) {

@@ -29,7 +29,8 @@ public:
         const log_sink log = [this](const log_record& record) {
             if (record.message.find("leading") != std::string::npos) world_.tell("{}: {}", identity_, record.message);
         };
-        daemon_ = std::make_unique<engine>(ports{*this, *this, this, &world_.crypto, nullptr, log}, std::move(install));
+        daemon_ = std::make_unique<engine>(
+            ports{*this, *this, this, &world_.crypto, nullptr, log, nullptr, {}, &world_.grants}, std::move(install));
         daemon_->start();
     }
 
@@ -67,9 +68,11 @@ public:
         run([this, request, on_reply, weak = std::weak_ptr(open)] {
             const auto still_open = weak.lock();
             if (!still_open) return;
-            *still_open = daemon_->call(request, [this, on_reply](const api_reply& reply) {
+            const auto answer = [this, on_reply](const api_reply& reply) {
                 if (!dead_) on_reply(reply);
-            });
+            };
+            *still_open = request.path == session_store_route ? daemon_->call_store(request, answer)
+                                                              : daemon_->call(request, answer);
         });
         return open;
     }

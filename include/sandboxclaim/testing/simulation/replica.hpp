@@ -74,4 +74,13 @@ private:
     int lives_ = 0;
 };
 
+/// Null while none runs.
+inline process* any_process(const std::deque<replica>& replicas, chance& luck) {
+    std::vector<process*> alive;
+    for (const replica& place : replicas) {
+        if (place.running->alive()) alive.push_back(place.running.get());
+    }
+    return alive.empty() ? nullptr : luck.pick(alive);
+}
+
 }  // namespace sandboxclaim::testing

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/testing/memory_grants.hpp>
 #include <sandboxclaim/testing/names.hpp>
 #include <sandboxclaim/testing/simulation/chance.hpp>
 #include <sandboxclaim/testing/simulation/options.hpp>
@@ -43,6 +44,7 @@ public:
     memory_node node{server, clock};
     memory_volume volume{clock};
     memory_crypto crypto{clock};
+    memory_grants grants;
     /// What the server holds, typed.
     store truth{[this](const object_key& key, const api_object* before, const api_object* after) {
         for (const auto& observer : observers) observer(key, before, after);

@@ -10,6 +10,30 @@ namespace sandboxclaim::testing {
 
 namespace detail {
 
+/// It opens what the claim's Connections say now, to its own sandbox, at the address that the pod knows.
+inline std::string_view fault_of_proxy(const scene& world, const sandbox_claim& claim) {
+    const auto& proxy = world.options.install.egress_proxy;
+    if (claim.spec.connections.empty() || !proxy) return "";
+    const sandbox_objects found = find_proxy(world.truth, claim);
+    if (awaited_proxy(claim, found)) return "has no proxy that is ready";
+    if (found.policy->spec != render_proxy_policy(claim, *proxy) || found.service->spec != render_proxy_service(claim))
+        return "has a spoilt proxy";
+
+    std::set<std::string> due;
+    std::set<std::string> opened;
+    for (const connection_binding& binding : claim.spec.connections) {
+        const auto* bound = world.truth.find<sandbox_connection>(claim.connection_key(binding.name));
+        for (const std::string& host : bound ? bound->spec.hosts : std::vector<std::string>())
+            due.insert("--allow-host=" + sandboxclaim::detail::folded_host(host));
+    }
+    const json::value args = value_in(world.server.objects().at(claim.proxy_key(resource::deployment)),
+                                      "/spec/template/spec/containers/0/args");
+    for (const json::value& one : args.as_array()) {
+        if (one.as_string().starts_with("--allow-host=")) opened.emplace(one.as_string());
+    }
+    return opened == due ? "" : "has a proxy with the wrong hosts";
+}
+
 inline std::string_view fault_of_sandbox(const scene& world, const sandbox_claim& claim) {
     const auto* runtime = world.truth.find<agent_runtime>(claim.runtime_key());
     const auto* offered = world.truth.find<sandbox_class>(claim.class_key());
@@ -27,6 +51,9 @@ inline std::string_view fault_of_sandbox(const scene& world, const sandbox_claim
         if (!is_managed(*object) || object->metadata.owner_references != sandbox_metadata(claim).owner_references)
             return "has an object with spoilt metadata";
     }
+    if (found.upstream && !is_as_written(*found.upstream)) return "has a spoilt Sandbox";
+    if (const std::string_view fault = fault_of_proxy(world, claim); !fault.empty()) return fault;
+    if (world.truth.has(claim.grant_key())) return "still has its grant";
     if (claim.needs_finalizer() && !claim.has_finalizer()) return "lacks its finalizer";
     return claim.status.addresses == addresses_of(*service, offered->spec) ? "" : "shows a wrong address";
 }
@@ -34,7 +61,7 @@ inline std::string_view fault_of_sandbox(const scene& world, const sandbox_claim
 /// Each runtime has all the spares that it wants and has room for, and no more.
 inline std::string fault_of_pools(const scene& world, std::map<object_key, int> holders) {
     std::map<std::string, int> spares;
-    for (const resource type : {resource::deployment, resource::pod}) {
+    for (const resource type : {resource::deployment, resource::sandbox, resource::pod}) {
         for (const api_object* workload : world.all<api_object>(type)) {
             if (const owner_reference* owner = spare_owner(*workload)) ++spares[owner->uid];
         }
@@ -45,9 +72,9 @@ inline std::string fault_of_pools(const scene& world, std::map<object_key, int> 
         if (!registry || check_runtime(runtime->key(), runtime)) continue;
         std::set<const sandbox_class*> classes;
         for (const registry_sandbox& entry : registry->spec.sandboxes) {
-            const auto declared = declared_spec(*runtime, registry, {}, entry.name);
-            if (declared && may_be_warm(*declared))
-                classes.insert(world.truth.find<sandbox_class>(entry.class_.key_from(runtime->metadata.namespace_)));
+            const auto* offered = world.truth.find<sandbox_class>(entry.class_.key_from(runtime->metadata.namespace_));
+            const auto declared = declared_spec(*runtime, registry, {}, entry.name, offered);
+            if (declared && may_be_warm(*declared)) classes.insert(offered);
         }
         int wanted = 0;
         for (const sandbox_class* offered : classes) wanted += offered ? offered->spec.warm.spares : 0;
@@ -69,7 +96,7 @@ inline std::string unrepaired(const scene& world, const isolation_check& isolati
         if (claim->deleting() || claim->settling()) return name + " has not finished ending";
         if (!claim->status.phase) return name + " has not been examined";
         if (isolation.uncovered_pod(claim->metadata.namespace_)) return "a pod has no policy";
-        if (!claim->holds_slot()) continue;
+        if (!claim->holds_slot() || claim->spec.enrolment) continue;
         ++holders[claim->runtime_key()];
         if (const auto fault = detail::fault_of_sandbox(world, *claim); !fault.empty())
             return fmt::format("{} {}", name, fault);
@@ -86,10 +113,12 @@ inline std::string unrepaired(const scene& world, const isolation_check& isolati
 
 /// Once no claim should be left.
 inline std::string left_over(const scene& world) {
-    for (const resource type :
-         {resource::claim, resource::deployment, resource::pod, resource::service, resource::network_policy}) {
+    for (const resource type : {resource::claim, resource::deployment, resource::sandbox, resource::pod,
+                                resource::service, resource::network_policy, resource::secret}) {
         for (const object_key& key : world.truth.keys_in({type})) {
             const bool declared = std::ranges::count(world.options.objects, key, key_of) > 0;
+            const auto& store = world.options.install.session_store;
+            if (store && key.namespace_ == store->service.namespace_) continue;
             if (!declared && key != baseline_policy_key(key.namespace_)) return to_string(key) + " is left over";
         }
     }

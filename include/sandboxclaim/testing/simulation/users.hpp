@@ -13,6 +13,7 @@ namespace sandboxclaim::testing {
 class users {
 public:
     users(scene& world, agents& callers) : world_(world), agents_(callers), declared_(world.options.objects) {
+        if (const auto& store = world.options.install.session_store) declared_.push_back(store_service(*store));
         for (const json::object& object : claim_policy_objects("claims")) declared_.push_back(object);
     }
 
@@ -43,8 +44,14 @@ public:
             const auto edits = std::to_array<json::object>({{{"image", "edited"}},
                                                             {{"workload", "Pod"}},
                                                             {{"workload", "Deployment"}},
+                                                            {{"workload", "Sandbox"}},
                                                             {{"warm", json::object{{"spares", luck.below(5)}}}}});
             edit(key, "spec", luck.pick(edits));
+        } else if (key.type == resource::connection) {
+            const bool flips = !value_in(object, "/spec/browserSession").is_null() && luck.one_in(2);
+            edit(key, "spec",
+                 flips ? json::object{{"browserSession", json::object{{"perUser", false}}}}
+                       : json::object{{"hosts", json::array{"other.example.com"}}});
         } else if (key.type == resource::registry) {
             edit(key, "spec", {{"sandboxes", nullptr}});
         }
@@ -53,14 +60,14 @@ public:
 
     void delete_made() {
         constexpr auto kinds =
-            std::to_array({resource::claim, resource::claim, resource::deployment, resource::service,
+            std::to_array({resource::claim, resource::claim, resource::deployment, resource::sandbox, resource::service,
                            resource::network_policy, resource::volume_claim, resource::ended_record});
         if (any_of_kind(world_.luck.pick(kinds))) delete_object(chosen_);
     }
 
     void edit_made() {
-        constexpr auto kinds =
-            std::to_array({resource::claim, resource::deployment, resource::service, resource::network_policy});
+        constexpr auto kinds = std::to_array(
+            {resource::claim, resource::deployment, resource::sandbox, resource::service, resource::network_policy});
         const api_object* found = any_of_kind(world_.luck.pick(kinds));
         if (!found) return;
         if (chosen_.type == resource::claim && as<sandbox_claim>(found)->status.phase && world_.luck.one_in(3)) {
@@ -78,7 +85,8 @@ public:
         } else if (world_.luck.one_in(2)) {
             edit(chosen_, "spec", spoilt_spec(chosen_.type));
         } else if (is_managed(*found) && !found->metadata.owner_references.empty() &&
-                   (chosen_.type != resource::deployment || !spare_owner(*found))) {
+                   ((chosen_.type != resource::deployment && chosen_.type != resource::sandbox) ||
+                    !spare_owner(*found))) {
             // Never both, for then nothing would show whose it is.
             edit(chosen_, "metadata", {{world_.luck.one_in(2) ? "ownerReferences" : "labels", nullptr}});
         }
@@ -113,7 +121,10 @@ public:
         const json::object& guard = declared_.at(declared_.size() - 1 - world_.luck.below(2));
         delete_object(key_of(guard));
         claim_spec spec;
-        if (world_.luck.one_in(2) || world_.options.install.mount_roles.empty()) {
+        if (const auto connections = world_.truth.keys_in({resource::connection});
+            !connections.empty() && world_.luck.one_in(3)) {
+            spec.connections = {{"git", world_.luck.pick(connections).name}};
+        } else if (world_.luck.one_in(2) || world_.options.install.mount_roles.empty()) {
             spec.target_path = fmt::format("projects/{}", forged_name);
         } else {
             spec.mounts = {
@@ -130,6 +141,7 @@ private:
     static json::object spoilt_spec(resource type) {
         if (type == resource::service) return {{"selector", nullptr}};
         if (type == resource::network_policy) return {{"policyTypes", json::array{"Ingress"}}};
+        if (type == resource::sandbox) return {{"service", true}};
         return {{"template", json::object{{"spec", json::object{{"hostname", "edited"}}}}}};
     }
 

@@ -16,7 +16,9 @@ public:
         world.observers.emplace_back([this](const object_key& key, const api_object* before, const api_object* after) {
             if (key.type == resource::claim && (after || before))
                 on_claim(*as<sandbox_claim>(after ? after : before), after);
-            if ((key.type == resource::pod || key.type == resource::deployment) && !before) on_workload(*after);
+            if ((key.type == resource::pod || key.type == resource::deployment || key.type == resource::sandbox) &&
+                !before)
+                on_workload(*after);
             // A process saves what it has as it stops.
             if (key.type == resource::pod && !after && world_.luck.one_in(2)) write(*as<k8s::pod>(before));
         });
