@@ -1,3 +1,4 @@
+#include "cli/checkup_report.hpp"
 #include "cli/commands.hpp"
 #include "cli/flags.hpp"
 #include "doctor/visit.hpp"
@@ -11,32 +12,14 @@ struct doctor_flags : versions_options {
     bool no_pods = false;
 };
 
-void print_line(const checkup_line& line, std::ostream& out) {
-    constexpr auto marks = std::to_array<std::string_view>({"ok", "note", "FAULT"});
-    out << fmt::format("{:<6}{:<10}{}\n", marks.at(static_cast<std::size_t>(line.level)), line.check,
-                       one_line(line.message));
-    if (!line.fix.empty()) out << fmt::format("{:<16}fix: {}\n", "", one_line(line.fix));
-    out.flush();
-}
-
 void examine_install(const doctor_flags& flags, std::ostream& out) {
     live_cluster cluster(flags.kubeconfig);
     // So that a cluster out of reach is said once.
     cluster.send({verb::get, {resource::account, flags.daemon_namespace, manager_name}});
-    std::vector<checkup_line> lines;
-    doctor::visit run{cluster,
-                      flags,
-                      [&](const checkup_line& line) {
-                          lines.push_back(line);
-                          if (flags.output != "json") print_line(line, out);
-                      },
-                      {.image = flags.image}};
+    checkup_report report(flags.output, out);
+    doctor::visit run{cluster, flags, [&](const checkup_line& line) { report.tell(line); }, {.image = flags.image}};
     const auto attempt = [&](const char* name, void (*check)(doctor::visit&)) {
-        try {
-            check(run);
-        } catch (const std::runtime_error& error) {
-            run.tell({checkup_level::fault, name, error.what()});
-        }
+        report.attempt(name, [&] { check(run); });
     };
     const bool has_team = !flags.namespace_.empty();
     attempt("crds", doctor::check_definitions);
@@ -48,10 +31,7 @@ void examine_install(const doctor_flags& flags, std::ostream& out) {
     if (!flags.no_pods && has_team) attempt("storage", doctor::prove_storage);
     if (flags.no_pods) run.tell({checkup_level::note, "network", "not tried, nor storage: both take pods"});
     if (!has_team) run.tell({checkup_level::note, "storage", "give -n to try a team's storage, runtimes and policies"});
-
-    if (flags.output == "json") out << json::serialize(encode(lines)) << '\n';
-    if (const auto faults = std::ranges::count(lines, checkup_level::fault, &checkup_line::level); faults > 0)
-        throw std::runtime_error(fmt::format("{} {}", faults, faults == 1 ? "fault" : "faults"));
+    report.finish();
 }
 
 }  // namespace

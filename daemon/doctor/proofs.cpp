@@ -1,12 +1,9 @@
+#include "doctor/trial.hpp"
 #include "doctor/visit.hpp"
 #include "os/sha256.hpp"
 
-#include <sandboxclaim/render/probe.hpp>
-
 namespace sandboxclaim::doctor {
 namespace {
-
-constexpr auto longest_wait_for_probe = std::chrono::minutes(2);
 
 struct volume_binding {
     std::string volume_name{};
@@ -20,80 +17,13 @@ struct bound_volume : api_object {
 };
 BOOST_DESCRIBE_STRUCT(bound_volume, (api_object), (spec))
 
-class_spec program_for_probes(const visit& run) {
+probe_set probes_in(const visit& run, const std::string& namespace_name) {
     if (run.program.image.empty()) throw std::runtime_error("no image is known to run the probes from; give --image");
     // Whatever lets a volume agent run in this namespace lets these.
     class_spec program = run.daemon.volume_agent.value_or(run.program);
     program.image = run.program.image;
-    if (!program.resources.limits.empty()) return program;
-    program.resources = decode<class_resources>({{"requests", json::object{{"cpu", "10m"}, {"memory", "16Mi"}}},
-                                                 {"limits", json::object{{"cpu", "1"}, {"memory", "256Mi"}}}});
-    return program;
+    return {namespace_name, "doctor-" + os::random_hex().substr(0, 8), std::move(program)};
 }
-
-/// A set of probes in the cluster. It takes them away again.
-class trial {
-public:
-    trial(visit& run, const std::string& namespace_name)
-        : cluster_(run.cluster), probes_(namespace_name, os::random_hex().substr(0, 8), program_for_probes(run)) {
-        probes_.set_owner(decode<api_object>(create(resource::network_policy, probes_.base_policy())));
-    }
-
-    trial(const trial&) = delete;
-    trial& operator=(const trial&) = delete;
-
-    ~trial() {
-        try {
-            cluster_.attempt(
-                {verb::remove, probes_.key(resource::network_policy, "base"), {{"propagationPolicy", "Background"}}});
-        } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the pods have deadlines of their own.
-        }
-    }
-
-    const probe_set& probes() const { return probes_; }
-
-    json::object create(resource type, json::object object) {
-        object_key key = decode<api_object>(object).key_as(type);
-        return cluster_.send(create_request(std::move(key), std::move(object)));
-    }
-
-    k8s::pod await_ready(const char* role) {
-        k8s::pod pod = await(role, [](const k8s::pod& one) { return one.ready() || one.stopped(); });
-        if (!pod.ready()) throw failure_of(pod, "stopped");
-        return pod;
-    }
-
-    /// Whether the probe found what it expected.
-    bool await_verdict(const char* role) {
-        const k8s::pod pod = await(role, &k8s::pod::stopped);
-        for (const k8s::container_status& container : pod.status.container_statuses) {
-            const int code = container.state.terminated.value_or(k8s::container_exit{.exit_code = -1}).exit_code;
-            if (code == 0 || code == 1) return code == 0;
-        }
-        throw failure_of(pod, "broke down");
-    }
-
-private:
-    static std::runtime_error failure_of(const k8s::pod& pod, std::string_view how) {
-        const verdict trouble = workload_trouble({&pod}, nullptr);
-        return std::runtime_error(
-            fmt::format("{} {}{}", to_string(pod.key_as(resource::pod)), how, trouble ? ": " + trouble->message : ""));
-    }
-
-    k8s::pod await(const char* role, const std::function<bool(const k8s::pod&)>& is_there) {
-        const instant deadline = cluster_.waits().now() + longest_wait_for_probe;
-        for (;; cluster_.waits().pause(std::chrono::milliseconds(250))) {
-            k8s::pod pod = cluster_.find<k8s::pod>(probes_.key(resource::pod, role)).value_or(k8s::pod{});
-            if (is_there(pod)) return pod;
-            const verdict trouble = workload_trouble({&pod}, nullptr);
-            if (cluster_.waits().now() >= deadline || (trouble && trouble->why == reason::image_pull_failed))
-                throw failure_of(pod, "did not run");
-        }
-    }
-
-    cli::live_cluster& cluster_;
-    probe_set probes_;
-};
 
 void tell_reclaim_policy(visit& run, const bound_volume& content) {
     const auto volume = run.cluster.find<bound_volume>({resource::persistent_volume, "", content.spec.volume_name});
@@ -107,7 +37,8 @@ void tell_reclaim_policy(visit& run, const bound_volume& content) {
 }  // namespace
 
 void prove_network(visit& run) {
-    trial tried(run, run.route.namespace_.empty() ? run.route.daemon_namespace : run.route.namespace_);
+    trial tried(run.cluster,
+                probes_in(run, run.route.namespace_.empty() ? run.route.daemon_namespace : run.route.namespace_));
     const probe_set& probes = tried.probes();
     for (json::object& policy : probes.openings()) tried.create(resource::network_policy, std::move(policy));
     tried.create(resource::pod, probes.pod(probe_set::listener, {"listen"}));
@@ -143,7 +74,7 @@ void prove_storage(visit& run) {
             {checkup_level::note, "storage", "the daemon has no volume agent and no export, so nothing is promoted"});
         return;
     }
-    trial tried(run, run.route.namespace_);
+    trial tried(run.cluster, probes_in(run, run.route.namespace_));
     cli::versions_options route = run.route;
     route.target = tried.probes().name();
     cli::versions_client daemon(route);

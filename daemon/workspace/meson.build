@@ -2,6 +2,8 @@ workspace_sources = files(
   'audit_command.cpp',
   'commands.cpp',
   'render_command.cpp',
+  'smoke.cpp',
+  'smoke_command.cpp',
 )
 
 # Built beside offline/, so that the schemas and regular expressions that both use are compiled once.

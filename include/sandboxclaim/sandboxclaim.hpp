@@ -5,12 +5,11 @@
 #include <sandboxclaim/engine/engine.hpp>
 #include <sandboxclaim/machine/checkup.hpp>
 #include <sandboxclaim/machine/conversation.hpp>
-#include <sandboxclaim/policy/audit.hpp>
+#include <sandboxclaim/machine/smoke.hpp>
 #include <sandboxclaim/policy/rights.hpp>
 #include <sandboxclaim/policy/standing_checks.hpp>
 #include <sandboxclaim/ports/exec.hpp>
-#include <sandboxclaim/render/probe.hpp>
-#include <sandboxclaim/render/standing.hpp>
+#include <sandboxclaim/render/smoke.hpp>
 #include <sandboxclaim/testing/offline/player.hpp>
 #include <sandboxclaim/testing/offline/reach.hpp>
 #include <sandboxclaim/testing/offline/review.hpp>

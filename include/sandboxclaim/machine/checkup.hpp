@@ -3,31 +3,18 @@
 #include <sandboxclaim/machine/explanation.hpp>
 #include <sandboxclaim/machine/spare.hpp>
 #include <sandboxclaim/model/authority_copy.hpp>
+#include <sandboxclaim/model/checkup_line.hpp>
 #include <sandboxclaim/policy/class_checks.hpp>
 #include <sandboxclaim/policy/declaration.hpp>
 #include <sandboxclaim/policy/egress.hpp>
 #include <sandboxclaim/policy/storage.hpp>
 
-#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 namespace sandboxclaim {
-
-enum class checkup_level : std::uint8_t { ok, note, fault };
-BOOST_DESCRIBE_ENUM(checkup_level, ok, note, fault)
-
-/// One line of `sandboxclaim doctor`.
-struct checkup_line {
-    checkup_level level{};
-    std::string check{};
-    std::string message{};
-    /// A command or a change that would put it right.
-    std::string fix{};
-};
-BOOST_DESCRIBE_STRUCT(checkup_line, (), (level, check, message, fix))
 
 /// What one team has, as read from the cluster.
 struct team_setup {

@@ -11,7 +11,7 @@ namespace sandboxclaim::standing {
 
 inline constexpr int user = 10001;
 inline constexpr const char* container_name = "workspace";
-/// On the policy that opens catalog destinations: the last day on which all of them are approved.
+/// On the policy that opens catalog destinations: a JSON object with the last approved day of each range.
 inline constexpr const char* expiry_annotation = "platform.ai/egress-expires-on";
 
 inline quantity amount(std::string_view text) {

@@ -108,7 +108,7 @@ inline audit_findings audit_workspace(const workspace_objects& found, const audi
     add(detail::audit_pod_and_template(found));
     network_audit network = audit_network(found, options);
     add(std::move(network.inward));
-    add(std::move(network.outward));
+    for (egress_opening& opening : network.outward) findings.push_back(std::move(opening.finding));
     if (network.reaches_gateway) return findings;
     findings.push_back({audit_code::gateway_unreachable, to_string({resource::network_policy, found.namespace_}),
                         "spec.egress",

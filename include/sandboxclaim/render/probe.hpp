@@ -10,7 +10,7 @@ namespace sandboxclaim {
 
 inline constexpr int probe_port = 8080;
 
-/// The short-lived objects with which `sandboxclaim doctor` tries a namespace. Each pod runs `sandboxclaim probe`.
+/// The short-lived objects with which `doctor` and `smoke` try a namespace. Each pod runs `sandboxclaim probe`.
 class probe_set {
 public:
     /// Only `control` is let through to the listener. `shut_in` may not leave its pod, and `stranger` may not enter.
@@ -19,11 +19,14 @@ public:
     static constexpr const char* shut_in = "shut-in";
     static constexpr const char* stranger = "stranger";
 
-    /// `program` has the image, and how it is pulled and placed.
+    /// `run` tells them from those of any other. `program` has the image, and how it is pulled and placed.
     probe_set(std::string namespace_name, const std::string& run, class_spec program)
-        : namespace_(std::move(namespace_name)), name_("sandboxclaim-doctor-" + run), program_(std::move(program)) {
+        : namespace_(std::move(namespace_name)), name_("sandboxclaim-" + run), program_(std::move(program)) {
         program_.ports = {{"probe", probe_port}};
         program_.filesystem.read_only_root = true;
+        if (!program_.resources.limits.empty()) return;
+        program_.resources = decode<class_resources>({{"requests", json::object{{"cpu", "10m"}, {"memory", "16Mi"}}},
+                                                      {"limits", json::object{{"cpu", "1"}, {"memory", "256Mi"}}}});
     }
 
     const std::string& name() const { return name_; }
@@ -62,7 +65,6 @@ public:
         return finished(role, render_content_pod(running(std::move(arguments)), workspace, content_scoped));
     }
 
-private:
     object_meta metadata(std::string_view role) const {
         return {.name = key({}, role).name, .namespace_ = namespace_, .owner_references = owners_};
     }
@@ -75,6 +77,7 @@ private:
         return {{{label::sandbox_id, name_}}, {{label::component, "In", std::move(roles)}}};
     }
 
+private:
     class_spec running(std::vector<std::string> arguments) const {
         class_spec program = program_;
         program.args = std::move(arguments);

@@ -76,6 +76,13 @@ inline json::object render_sandbox(const values& given) {
     return spec;
 }
 
+/// To any pod there, since distributions label their resolvers in different ways.
+inline k8s::policy_rule dns_rule() {
+    k8s::policy_rule rule = detail::cluster_dns_rule();
+    rule.to.front().pod_selector.reset();
+    return rule;
+}
+
 inline k8s::policy_rule rule_for(const peer_values& peer) {
     k8s::policy_peer pods = detail::pods_in(peer.namespace_, peer.pod_labels);
     if (peer.pod_labels.empty()) pods.pod_selector.reset();
@@ -84,11 +91,7 @@ inline k8s::policy_rule rule_for(const peer_values& peer) {
 
 inline k8s::network_policy_spec render_approved_egress(const network_values& network) {
     k8s::network_policy_spec spec{.policy_types = {"Egress"}};
-    if (network.allow_dns) {
-        // Distributions label their resolvers in different ways.
-        spec.egress.push_back(detail::cluster_dns_rule());
-        spec.egress.back().to.front().pod_selector.reset();
-    }
+    if (network.allow_dns) spec.egress.push_back(dns_rule());
     spec.egress.push_back(rule_for(network.gateway));
     if (network.rag.enabled) spec.egress.push_back(rule_for(network.rag));
     for (const external_egress& external : network.allowed_egress_cidrs) {
@@ -204,10 +207,12 @@ private:
         made_.push_back(manifest(resource::network_policy, part("default-deny"),
                                  encode(k8s::network_policy_spec{.policy_types = {"Ingress", "Egress"}})));
         object_meta approved = part("approved-egress");
-        if (!network.allowed_egress_cidrs.empty()) {
-            approved.annotations[expiry_annotation] =
-                std::ranges::min(network.allowed_egress_cidrs, {}, &external_egress::expires_on).expires_on;
+        string_map last_days;
+        for (const external_egress& external : network.allowed_egress_cidrs) {
+            std::string& day = last_days[external.cidr];
+            if (day.empty() || external.expires_on < day) day = external.expires_on;
         }
+        if (!last_days.empty()) approved.annotations[expiry_annotation] = json::serialize(encode(last_days));
         made_.push_back(manifest(resource::network_policy, approved, encode(render_approved_egress(network))));
     }
 

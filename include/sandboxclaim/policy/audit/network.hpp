@@ -5,6 +5,8 @@
 #include <sandboxclaim/policy/egress.hpp>
 #include <sandboxclaim/policy/network_words.hpp>
 
+#include <boost/json/parse.hpp>
+
 #include <algorithm>
 #include <optional>
 #include <set>
@@ -22,12 +24,20 @@ struct audit_options {
     bool pod_may_be_absent{};
 };
 
+/// A way out that a step may not have, though another workspace may.
+struct egress_opening {
+    audit_finding finding{};
+    bool is_to_named_namespaces{};
+    /// For a range from the egress catalog, as the policy records it.
+    std::string last_approved_day{};
+};
+
 /// What a namespace's policies together allow one pod. They only add up, so each rule can be judged alone.
 class network_audit {
 public:
     audit_findings inward;
     /// Whatever goes beyond the gateway and DNS.
-    audit_findings outward;
+    std::vector<egress_opening> outward;
     bool reaches_gateway = false;
     bool reaches_dns = false;
 
@@ -43,7 +53,7 @@ public:
         };
         if (!guards_ingress_) inward.push_back(unguarded("Ingress", "anything may connect to it"));
         if (guards_egress_) return;
-        outward.push_back(unguarded("Egress", "it may connect to anything"));
+        outward.push_back({unguarded("Egress", "it may connect to anything")});
         reaches_gateway = reaches_dns = true;
     }
 
@@ -91,8 +101,8 @@ private:
         decoder reader(decoder::unknown_fields::refuse);
         if (spec.value().is_object()) reader.read_fields(spec.value().get_object(), policy);
         if (!reader.fault().empty()) {
-            outward.push_back({audit_code::open_policy, object, spec.path(),
-                               "cannot be read, so it may allow anything: " + reader.fault(), "correct that field"});
+            outward.push_back({{audit_code::open_policy, object, spec.path(),
+                                "cannot be read, so it may allow anything: " + reader.fault(), "correct that field"}});
             return;
         }
         if (!policy.pod_selector.matches(labels)) return;
@@ -102,7 +112,11 @@ private:
         }
         if (policy.governs("Egress")) {
             guards_egress_ = true;
-            for (std::size_t at = 0; at < policy.egress.size(); ++at) add_egress(object, at, policy.egress[at]);
+            boost::system::error_code ignored;
+            const json::value last_days =
+                json::parse(written["metadata"]["annotations"][standing::expiry_annotation].text(), ignored);
+            for (std::size_t at = 0; at < policy.egress.size(); ++at)
+                add_egress(object, at, policy.egress[at], json_field(last_days));
         }
     }
 
@@ -118,15 +132,20 @@ private:
                           "remove the rule, or narrow the policy's podSelector so that it leaves this pod out"});
     }
 
-    void add_egress(const std::string& object, std::size_t index, const k8s::policy_rule& rule) {
+    void add_egress(const std::string& object, std::size_t index, const k8s::policy_rule& rule,
+                    const json_field& last_days) {
         const std::string field = fmt::format("spec.egress[{}]", index);
-        if (rule.to.empty()) add_opening({.object = object, .field = field}, nullptr, rule.ports);
-        for (std::size_t at = 0; at < rule.to.size(); ++at)
-            add_opening({.object = object, .field = fmt::format("{}.to[{}]", field, at)}, &rule.to[at], rule.ports);
+        if (rule.to.empty()) add_opening({{.object = object, .field = field}}, nullptr, rule.ports);
+        for (std::size_t at = 0; at < rule.to.size(); ++at) {
+            const k8s::policy_peer& peer = rule.to[at];
+            egress_opening opening{{.object = object, .field = fmt::format("{}.to[{}]", field, at)}};
+            if (peer.ip_block) opening.last_approved_day = last_days[json_field(*peer.ip_block)["cidr"].text()].text();
+            add_opening(std::move(opening), &peer, rule.ports);
+        }
     }
 
     /// A null peer is every address.
-    void add_opening(audit_finding found, const k8s::policy_peer* peer, std::vector<k8s::policy_port> ports) {
+    void add_opening(egress_opening opening, const k8s::policy_peer* peer, std::vector<k8s::policy_port> ports) {
         const std::optional<names> places = peer ? namespaces_of(*peer) : std::nullopt;
         if (places == names()) return;
         const bool any_port = ports.empty();
@@ -142,11 +161,13 @@ private:
             return places && std::ranges::all_of(*places, [&](const auto& place) { return is_approved(place, port); });
         });
         if (ports.empty() && !any_port) return;
+        opening.is_to_named_namespaces = places.has_value();
+        audit_finding& found = opening.finding;
         found.code = audit_code::open_policy;
         found.problem = fmt::format("lets the pod reach {}, on {}",
                                     peer ? in_words::peer(*peer, namespace_) : "any address", in_words::ports(ports));
         found.fix = fix_for(peer, places);
-        outward.push_back(std::move(found));
+        outward.push_back(std::move(opening));
     }
 
     std::string fix_for(const k8s::policy_peer* peer, const std::optional<names>& places) const {
