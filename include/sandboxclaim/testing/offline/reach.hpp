@@ -21,7 +21,8 @@ BOOST_DESCRIBE_STRUCT(reach, (), (reached_by, reaches, files))
 
 namespace in_words {
 
-using namespace sandboxclaim::in_words;
+using sandboxclaim::in_words::peer;
+using sandboxclaim::in_words::ports;
 
 inline void add_rules(std::vector<std::string>& into, const std::vector<k8s::policy_rule>& rules,
                       const std::string& namespace_, const std::string& credit) {
