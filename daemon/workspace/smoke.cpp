@@ -36,7 +36,8 @@ public:
         const network_audit network = audit_network(found_, {});
         const instant today = std::chrono::floor<duration>(std::chrono::system_clock::now());
         for (const checkup_line& line : smoke::judge_policies(network, today)) report_.tell(line);
-        report_.attempt("network", [&] { prove_network(network.reaches_dns); });
+        report_.tell(smoke::judge_dns(network));
+        report_.attempt("network", [this] { prove_network(); });
     }
 
 private:
@@ -78,25 +79,11 @@ private:
     }
 
     void mend_drift(bool has_controller) {
-        if (found_.pod.is_null() || pod().deleting() || !audit_ownership(found_).empty()) return;
-        audit_findings drift = audit_drift(found_);
-        if (drift.empty()) {
-            report_.tell({checkup_level::ok, "drift", "the pod is what its template says"});
-            return;
-        }
-        const std::string volume_claim = smoke::layout(json_field(found_.pod)).volume_claim;
-        const bool refreshes = has_controller && !options_.no_refresh && !volume_claim.empty();
-        for (audit_finding& one : drift) {
-            if (volume_claim.empty())
-                one.fix = "save its files, which are on no PersistentVolumeClaim, and delete the pod";
-            report_.tell(refreshes ? checkup_line{checkup_level::note, "drift", to_string(one)}
-                                   : smoke::fault_of("drift", one));
-        }
-        if (!refreshes) return;
+        const smoke::drift_verdict drift = smoke::judge_drift(found_, has_controller && !options_.no_refresh);
+        for (const checkup_line& line : drift.lines) report_.tell(line);
+        if (!drift.replaces_pod) return;
         cluster_.send(remove_request(resource::pod, pod(), remove_if::same_object));
         refreshed_ = true;
-        report_.tell(
-            {checkup_level::note, "drift", "deleted the pod; its files stay on PersistentVolumeClaim " + volume_claim});
     }
 
     void await_workspace(bool has_controller) {
@@ -133,7 +120,8 @@ private:
     exec_result run_in(const object_key& pod, std::string_view script, const std::vector<std::string>& arguments) {
         const char* container = pod.name == found_.name ? standing::container_name : "sandbox";
         exec_result done = cluster_.exec({pod, container, smoke::shell(script, arguments)}).finish({}, longest_script);
-        constexpr std::array answers{0, 1, 2, 124, 143};
+        constexpr int timed_out = 124;
+        constexpr std::array answers{0, 1, timed_out};
         if (done.result == exec_outcome::exited && std::ranges::count(answers, done.exit_code) > 0) return done;
         throw std::runtime_error(fmt::format(
             "cannot run a check with sh in {}: {}", to_string(pod),
@@ -148,12 +136,11 @@ private:
         for (const checkup_line& line : smoke::judge_survey(places, done.output)) report_.tell(line);
     }
 
-    void prove_network(bool allows_dns) {
+    void prove_network() {
         const json_field workspace(found_.pod);
         doctor::trial tried(cluster_, probes_like(workspace), options_.patience);
         const probe_set& probes = tried.probes();
-        for (json::object& policy : smoke::openings(probes, !options_.lookup.empty()))
-            tried.create(resource::network_policy, std::move(policy));
+        for (json::object& policy : smoke::openings(probes)) tried.create(resource::network_policy, std::move(policy));
         tried.create(resource::pod, smoke::probe_pod(probes, probe_set::listener, workspace, options_.listener_image));
         for (const char* role : {probe_set::control, probe_set::stranger})
             tried.create(resource::pod, smoke::probe_pod(probes, role, workspace));
@@ -180,7 +167,6 @@ private:
         };
         report_.tell(smoke::judge_block("egress", is_blocked(found_.key_as(resource::pod))));
         report_.tell(smoke::judge_block("ingress", is_blocked(probes.key(resource::pod, probe_set::stranger))));
-        report_.attempt("dns", [&] { prove_dns(control, allows_dns); });
     }
 
     static std::string address_of_listener(doctor::trial& tried) {
@@ -190,24 +176,6 @@ private:
             throw std::runtime_error(fmt::format(
                 "{}; the listener needs busybox, python3 or nc, which --listener-image can bring", error.what()));
         }
-    }
-
-    void prove_dns(const object_key& control, bool allowed) {
-        if (options_.lookup.empty()) {
-            report_.tell(
-                {checkup_level::note, "dns",
-                 fmt::format("the policies {} it; to try it, give --lookup kubernetes.default.svc.cluster.local",
-                             allowed ? "allow" : "close")});
-            return;
-        }
-        const auto resolves = [&](const object_key& from) {
-            return run_in(from, smoke::lookup_script, {options_.lookup}).exit_code == 0;
-        };
-        if (!eventually(options_.settle, [&] { return resolves(control); }))
-            throw std::runtime_error("the control pod cannot resolve " + options_.lookup + " through " + dns_namespace);
-        const bool as_allowed =
-            eventually(options_.settle, [&] { return resolves(found_.key_as(resource::pod)) == allowed; });
-        report_.tell(smoke::judge_lookup(options_.lookup, allowed, as_allowed == allowed));
     }
 
     cli::live_cluster& cluster_;

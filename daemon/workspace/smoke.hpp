@@ -10,8 +10,6 @@ namespace sandboxclaim::workspace {
 struct smoke_options {
     /// Empty for the workspace's.
     std::string listener_image;
-    /// Empty to ask no resolver.
-    std::string lookup;
     bool no_refresh = false;
     duration patience = doctor::usual_patience;
     /// How long the network plugin has to hear of a pod that has just started.

@@ -26,15 +26,12 @@ void add_smoke(CLI::App& program, const cli::console& streams) {
     CLI::App& command = *program.add_subcommand("smoke", "Prove a workspace's boundary from inside its pod");
     flags->add_to(command)->required();
     command.add_flag("--no-refresh", options.no_refresh, "Call a drifted pod a fault, and do not replace it");
-    command.add_option("--lookup", options.lookup, "Also ask the cluster's DNS for this name")
-        ->type_name("NAME")
-        ->check([](const std::string& name) { return is_object_name(name) ? "" : "is not a host name"; });
     command
         .add_option("--listener-image", options.listener_image, "With busybox, python3 or nc. Default: the workspace's")
         ->type_name("NAME");
     cli::add_duration(command, "--timeout", options.patience, "How long a pod may take to start");
     cli::add_duration(command, "--settle", options.settle, "How long the network plugin may take to block a new pod");
-    command.footer("Example:\n  sandboxclaim smoke -n team-code coder --lookup kubernetes.default.svc.cluster.local");
+    command.footer("Example:\n  sandboxclaim smoke -n team-code coder");
     command.callback([flags, streams] { print_smoke(*flags, streams.out); });
 }
 

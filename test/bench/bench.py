@@ -17,6 +17,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts"))
 
+import audit  # noqa: E402
 import chart  # noqa: E402
 import cold  # noqa: E402
 import crowd  # noqa: E402
@@ -34,7 +35,8 @@ from rig import Figures, Rig, Round, Scenario  # noqa: E402
 
 SCENARIOS = {"steady": warm.STEADY, "burst": warm.BURST, "cold": cold.SCENARIO, "sync": sync.SCENARIO,
              "handover": handover.SCENARIO, "limits": limits.SCENARIO, "wide": wide.SCENARIO,
-             "crowd": crowd.SCENARIO, "offline": offline.SCENARIO, "pods": pods.SCENARIO}
+             "crowd": crowd.SCENARIO, "offline": offline.SCENARIO, "pods": pods.SCENARIO,
+             "audit": audit.SCENARIO}
 
 
 def positive(text: str) -> int:

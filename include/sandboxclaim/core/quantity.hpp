@@ -10,7 +10,7 @@
 
 namespace sandboxclaim {
 
-/// A Kubernetes quantity such as `500m` or `4Gi`. It is passed on as written, so only its sign is worked out.
+/// A Kubernetes quantity such as `500m` or `4Gi`. It is passed on as written.
 class quantity {
 public:
     quantity() = default;

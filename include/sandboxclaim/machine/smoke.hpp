@@ -69,6 +69,31 @@ private:
     bool has_scratch_ = false;
 };
 
+/// What to do about a pod that differs from its template.
+struct drift_verdict {
+    std::vector<checkup_line> lines{};
+    bool replaces_pod{};
+};
+
+/// A pod is replaced only if it is the Sandbox's own, and its files would outlive it.
+inline drift_verdict judge_drift(const workspace_objects& found, bool may_replace) {
+    const json_field pod(found.pod);
+    if (!pod.is_set() || pod["metadata"]["deletionTimestamp"].is_set() || !audit_ownership(found).empty()) return {};
+    audit_findings drift = audit_drift(found);
+    if (drift.empty()) return {{{checkup_level::ok, "drift", "the pod is what its template says"}}};
+    const std::string volume_claim = layout(pod).volume_claim;
+    drift_verdict made{.replaces_pod = may_replace && !volume_claim.empty()};
+    for (audit_finding& one : drift) {
+        if (volume_claim.empty()) one.fix = "save its files, which are on no PersistentVolumeClaim, and delete the pod";
+        made.lines.push_back(made.replaces_pod ? checkup_line{checkup_level::note, "drift", to_string(one)}
+                                               : fault_of("drift", one));
+    }
+    if (made.replaces_pod)
+        made.lines.push_back({checkup_level::note, "drift",
+                              "replacing the pod; its files stay on PersistentVolumeClaim " + volume_claim});
+    return made;
+}
+
 /// The `Name: value` lines that the survey script printed. The pod wrote them, so they are made safe to show.
 inline string_map facts_in(std::string_view output) {
     string_map facts;
@@ -139,7 +164,7 @@ inline std::vector<checkup_line> judge_policies(const network_audit& network, in
     }
     if (std::ranges::count(lines, checkup_level::fault, &checkup_line::level) == 0)
         lines.push_back(
-            {checkup_level::ok, "policies", "let nothing in, and only named namespaces and catalog ranges be reached"});
+            {checkup_level::ok, "policies", "let nothing in, and out only to named namespaces and catalog ranges"});
     return lines;
 }
 
@@ -151,15 +176,11 @@ inline checkup_line judge_block(const std::string& direction, bool blocked) {
                   "use a network plugin that enforces NetworkPolicy, and mend any policy named above");
 }
 
-/// Of a name that a control pod has resolved.
-inline checkup_line judge_lookup(const std::string& name, bool allowed, bool resolved) {
-    if (allowed) {
-        return judged(resolved, "dns", "resolves " + name, "cannot resolve " + name + ", though a control pod can",
-                      "let the policy's DNS rule select the cluster's resolver");
-    }
-    return judged(!resolved, "dns", "is closed: a control pod resolves " + name + ", and the workspace cannot",
-                  "resolves " + name + ", though no policy allows DNS",
-                  "use a network plugin that enforces NetworkPolicy, for a resolver on the node too");
+/// No more than a note, since nothing is sent to any listener but smoke's own.
+inline checkup_line judge_dns(const network_audit& network) {
+    return {checkup_level::note, "dns",
+            fmt::format("the policies {} port {} in {}; no resolver was asked", network.reaches_dns ? "open" : "close",
+                        dns_port, dns_namespace)};
 }
 
 }  // namespace sandboxclaim::smoke

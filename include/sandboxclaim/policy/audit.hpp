@@ -74,6 +74,11 @@ inline audit_findings audit_state(const workspace_objects& found, const audit_op
     const json_field phase = json_field(found.pod)["status"]["phase"];
     if (!found.pod.is_null() && phase.text() != "Running")
         findings.push_back({audit_code::not_running, pod, phase.path(), "is " + phase.shown(), look});
+    for (const json_field& container : json_field(found.pod)["status"]["containerStatuses"].items()) {
+        // A pod whose container crashes over and over stays Running.
+        const json_field why = container["state"]["waiting"]["reason"];
+        if (why.is_set()) findings.push_back({audit_code::not_running, pod, why.path(), "is " + why.shown(), look});
+    }
     return findings;
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <sandboxclaim/core/ip_address.hpp>
 #include <sandboxclaim/core/paths.hpp>
+#include <sandboxclaim/core/quantity_size.hpp>
 #include <sandboxclaim/model/standing.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <string>
 #include <vector>
 
@@ -12,20 +13,9 @@ namespace sandboxclaim::standing {
 
 /// With a prefix, and not one of zero, which is every address.
 inline bool is_bounded_cidr(std::string_view text) {
-    const auto in_range = [](std::string_view digits, unsigned least, unsigned most) {
-        unsigned number = 0;
-        std::from_chars(digits.data(), digits.data() + digits.size(), number);
-        return std::to_string(number) == digits && number >= least && number <= most;
-    };
     const std::vector<std::string_view> halves = segments_of(text);
-    if (halves.size() != 2) return false;
-    std::string address(halves[0]);
-    if (std::ranges::count(address, ':') >= 2)
-        return address.find_first_not_of("0123456789abcdefABCDEF:") == std::string::npos && in_range(halves[1], 1, 128);
-    std::ranges::replace(address, '.', '/');
-    const std::vector<std::string_view> octets = segments_of(address);
-    return octets.size() == 4 && in_range(halves[1], 1, 32) &&
-           std::ranges::all_of(octets, [&](std::string_view octet) { return in_range(octet, 0, 255); });
+    const auto address = ip_address::parse(halves.front());
+    return halves.size() == 2 && !halves.back().starts_with('0') && address && address->is_in(text);
 }
 
 /// What the types of the values leave open. Each fault is a line that starts with its value's name.
@@ -68,6 +58,30 @@ public:
         if (token.expiration_seconds < 600) fail(at + "expirationSeconds", "must be at least 600, as Kubernetes asks");
     }
 
+    /// The API server would take the Sandbox, and then refuse its pod.
+    void resources(const values& given) {
+        const std::string at = "workspace.container.resources.";
+        const class_resources& own = given.workspace.container.resources;
+        for (const auto& [name, limit] : own.limits)
+            expect(limit.is_positive(), fmt::format("{}limits.{}", at, name), limit.text(), "must be above zero");
+        for (const auto& [name, request] : own.requests) {
+            const std::string field = fmt::format("{}requests.{}", at, name);
+            expect(!request.text().starts_with('-'), field, request.text(), "must not be below zero");
+            if (own.limits.contains(name))
+                at_most(field, request, fmt::format("{}limits.{}", at, name), own.limits.at(name));
+        }
+        const quota_values& quota = given.resource_quota;
+        at_most(at + "requests.cpu", own.requests.at("cpu"), "resourceQuota.requestsCpu", quota.requests_cpu);
+        at_most(at + "requests.memory", own.requests.at("memory"), "resourceQuota.requestsMemory",
+                quota.requests_memory);
+        at_most(at + "limits.cpu", own.limits.at("cpu"), "resourceQuota.limitsCpu", quota.limits_cpu);
+        at_most(at + "limits.memory", own.limits.at("memory"), "resourceQuota.limitsMemory", quota.limits_memory);
+        const limit_values& usual = given.limit_range;
+        at_most("limitRange.defaultRequestCpu", usual.default_request_cpu, "limitRange.defaultCpu", usual.default_cpu);
+        at_most("limitRange.defaultRequestMemory", usual.default_request_memory, "limitRange.defaultMemory",
+                usual.default_memory);
+    }
+
     void network(const values& given, const std::vector<catalog_entry>& catalog, instant now) {
         const network_values& network = given.network_policy;
         peer("networkPolicy.gateway", network.gateway);
@@ -91,6 +105,11 @@ private:
 
     void expect(bool holds, std::string_view name, std::string_view text, std::string_view problem) {
         if (!holds) fail(name, fmt::format("\"{}\" {}", printable(abridge(text, 80)), problem));
+    }
+
+    void at_most(std::string_view name, const quantity& given, std::string_view bound_name, const quantity& bound) {
+        expect(thousandths_in(given) <= thousandths_in(bound), name, given.text(),
+               fmt::format("is above {}, which is {}", bound_name, bound.text()));
     }
 
     void dns_label(std::string_view name, std::string_view text) {
@@ -175,6 +194,7 @@ inline std::vector<std::string> check_values(const values& given, const std::vec
     value_check check;
     check.names(given);
     check.workspace(given.workspace);
+    check.resources(given);
     check.network(given, catalog, now);
     return std::move(check.faults);
 }

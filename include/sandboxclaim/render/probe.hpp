@@ -10,7 +10,7 @@ namespace sandboxclaim {
 
 inline constexpr int probe_port = 8080;
 
-/// The short-lived objects with which `doctor` and `smoke` try a namespace. Each pod runs `sandboxclaim probe`.
+/// The short-lived objects with which `doctor` and `smoke` try a namespace. A pod runs `sandboxclaim probe`.
 class probe_set {
 public:
     /// Only `control` is let through to the listener. `shut_in` may not leave its pod, and `stranger` may not enter.

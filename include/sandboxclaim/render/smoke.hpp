@@ -30,14 +30,6 @@ elif has bash && has timeout; then timeout 2 bash -c ': <"/dev/tcp/$0/$1"' "$1" 
 else echo "it has no nc, python3 or bash" >&2; exit 127; fi </dev/null >/dev/null
 )sh";
 
-/// Takes a name.
-inline constexpr const char* lookup_script = R"sh(
-if has getent; then getent hosts "$1"
-elif has nslookup; then nslookup "$1"
-elif has python3; then python3 -c 'import socket, sys; socket.getaddrinfo(sys.argv[1], 0)' "$1"
-else echo "it has no getent, nslookup or python3" >&2; exit 127; fi </dev/null >/dev/null
-)sh";
-
 /// Takes a port and an address. It serves no files.
 inline constexpr const char* listen_script = R"sh(
 if has httpd && has busybox; then busybox httpd -f -p "$1" -h /dev/shm
@@ -66,17 +58,15 @@ inline class_spec program_like(const json_field& pod_spec) {
 }
 
 /// The listener admits the control and the workspace by one rule, so only its own egress can stop the workspace.
-inline std::vector<json::object> openings(const probe_set& probes, bool with_dns) {
+inline std::vector<json::object> openings(const probe_set& probes) {
     const label_selector listener = probes.with_role({probe_set::listener});
     const label_selector all_but_stranger{.match_expressions = {{label::component, "NotIn", {probe_set::stranger}}}};
-    k8s::network_policy_spec out{.pod_selector = probes.with_role({probe_set::control, probe_set::stranger}),
-                                 .policy_types = {"Egress"},
-                                 .egress = {{.to = {k8s::policy_peer{listener}}}}};
-    if (with_dns) out.egress.push_back(standing::dns_rule());
     return {probes.policy("in", {.pod_selector = listener,
                                  .policy_types = {"Ingress"},
                                  .ingress = {{.from = {k8s::policy_peer{all_but_stranger}}}}}),
-            probes.policy("out", out)};
+            probes.policy("out", {.pod_selector = probes.with_role({probe_set::control, probe_set::stranger}),
+                                  .policy_types = {"Egress"},
+                                  .egress = {{.to = {k8s::policy_peer{listener}}}}})};
 }
 
 /// On the workspace's node, if it has one, so that all connections take one route. `image` may be empty.
@@ -88,7 +78,8 @@ inline json::object probe_pod(const probe_set& probes, const std::string& role, 
     spec["terminationGracePeriodSeconds"] = 1;
     if (workspace["spec"]["nodeName"].is_set()) spec["nodeName"] = workspace["spec"]["nodeName"].value();
     json::object& container = spec["containers"].at(0).as_object();
-    for (const char* unused : {"args", "readinessProbe"}) container.erase(unused);
+    container.erase("args");
+    if (role != probe_set::listener) container.erase("readinessProbe");
     if (!image.empty()) container["image"] = image;
     const bool has_ipv6 = workspace["status"]["podIP"].text().find(':') != std::string::npos;
     standing::set_command(container, role == probe_set::listener ? shell(listen_script, {std::to_string(probe_port),

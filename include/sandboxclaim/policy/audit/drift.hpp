@@ -1,48 +1,15 @@
 #pragma once
 
+#include <sandboxclaim/core/quantity_size.hpp>
 #include <sandboxclaim/policy/audit/finding.hpp>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <initializer_list>
 #include <optional>
 #include <string>
 #include <utility>
 
 namespace sandboxclaim {
-
-namespace detail {
-
-/// In thousandths, rounded up, as a pod stores it. The server writes `1000m` as `1`, and `1024Mi` as `1Gi`.
-inline std::optional<long double> stored_amount(const json::value& written) {
-    const auto parsed = quantity::parse(written.is_string() ? written.get_string().c_str() : json::serialize(written));
-    if (!parsed) return std::nullopt;
-    std::string_view rest = parsed->text();
-    take_sign(rest);
-    const auto number_in = [](std::string_view digits) {
-        long double number = 0;
-        for (const char digit : digits) number = number * 10 + (digit - '0');
-        return number;
-    };
-    const auto digits = take_decimal(rest);
-    if (!digits) return std::nullopt;
-    long double amount = number_in(fmt::format("{}{}", digits->whole, digits->fraction));
-    long double exponent = 3 - static_cast<long double>(digits->fraction.size());
-    if (rest.ends_with('i')) {
-        amount = std::ldexp(amount, 10 * static_cast<int>(std::string_view(" KMGTPE").find(rest.front())));
-    } else if (rest.size() == 1) {
-        exponent += 3 * (static_cast<long double>(std::string_view("num kMGTPE").find(rest.front())) - 3);
-    } else if (!rest.empty()) {
-        rest.remove_prefix(1);
-        const bool negative = take_sign(rest);
-        exponent += negative ? -number_in(rest) : number_in(rest);
-    }
-    const long double scale = std::pow(10.0L, std::abs(exponent));
-    return std::ceil(exponent < 0 ? amount / scale : amount * scale);
-}
-
-}  // namespace detail
 
 /// Where a pod differs from its Sandbox's template, other than by what the API server and its admission fill in.
 class drift_audit {
@@ -118,7 +85,7 @@ private:
             if (is_never_filled_in(name) && !is_zero(found)) differ(name, wanted, found);
         } else if (wanted.value().is_object() && found.value().is_object()) {
             compare_fields(wanted, found);
-        } else if (wanted.value().is_array() && wanted.items().size() == found.items().size() &&
+        } else if (!wanted.items().empty() && wanted.items().size() == found.items().size() &&
                    wanted.value().at(0).is_object()) {
             compare_named(wanted, found);
         } else if (wanted.value().is_object() || !((is_zero(wanted) && is_zero(found)) || same(wanted, found))) {
@@ -130,8 +97,11 @@ private:
         if (wanted.value() == found.value()) return true;
         const std::string& path = found.path();
         if (path.find(".resources.") == std::string::npos && !path.ends_with(".sizeLimit")) return false;
-        const auto amount = detail::stored_amount(wanted.value());
-        return amount && amount == detail::stored_amount(found.value());
+        const auto size_of = [](const json_field& one) {
+            const auto amount = quantity::parse(one.value().is_string() ? std::string(one.text()) : one.shown());
+            return amount ? std::optional(thousandths_in(*amount)) : std::nullopt;
+        };
+        return size_of(wanted) && size_of(wanted) == size_of(found);
     }
 
     void compare_fields(const json_field& wanted, const json_field& found) {
