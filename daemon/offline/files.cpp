@@ -71,6 +71,7 @@ std::vector<document> read_all_documents(const std::vector<std::string>& argumen
     } catch (const std::system_error& error) {
         throw config_error(error.what());
     }
+    std::erase_if(all, [](const document& one) { return one.content.is_null(); });
     return all;
 }
 

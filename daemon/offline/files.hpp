@@ -17,7 +17,7 @@ std::string file_name_of(const std::string& path);
 /// Throws `yaml_error` or `std::system_error`.
 std::vector<document> read_documents(const std::string& path);
 
-/// For a command that needs every file whole. Throws `config_error` at the first that is not.
+/// Without the empty ones. Throws `config_error` at the first file that cannot be read whole.
 std::vector<document> read_all_documents(const std::vector<std::string>& arguments);
 
 }  // namespace sandboxclaim::offline

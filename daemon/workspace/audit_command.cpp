@@ -18,19 +18,27 @@ using filed_objects = std::map<object_key, json::value>;
 
 /// Of two with one name, the later stands, as after `kubectl apply`.
 void file_object(filed_objects& into, const json_field& object, std::string_view kind, const std::string& usual) {
+    const std::string_view version = object["apiVersion"].text();
     for (const resource type : {resource::sandbox, resource::pod, resource::network_policy}) {
-        const resource_info& info = info_of(type);
-        // The API server leaves the kind out of a list's items.
-        if (kind == fmt::format("{}List", info.kind)) {
-            for (const json_field& item : object["items"].items()) file_object(into, item, info.kind, usual);
-        }
-        const std::string_view version = object["apiVersion"].text();
-        if (kind != info.kind || (!version.empty() && !version.starts_with(group_of(type)))) continue;
+        if (kind != info_of(type).kind || (!version.empty() && !version.starts_with(group_of(type)))) continue;
         const auto metadata = object["metadata"].as<object_meta>();
         const std::string name =
             metadata.name.empty() ? metadata.generate_name + std::to_string(into.size()) : metadata.name;
         into[{type, metadata.namespace_.empty() ? usual : metadata.namespace_, name}] = object.value();
     }
+}
+
+/// The API server leaves the kind out of the items of a `PodList`, so that gives the `implied` one.
+void file_all(filed_objects& into, const offline::document& source, const json_field& object, std::string_view implied,
+              const std::string& usual) {
+    const std::string_view kind = object["kind"].is_empty() ? implied : object["kind"].text();
+    if (kind.empty())
+        throw config_error(finding_text(place(source, {}, {{}, "expected a Kubernetes object, with a kind"})));
+    file_object(into, object, kind, usual);
+    constexpr std::string_view list = "List";
+    if (!kind.ends_with(list)) return;
+    for (const json_field& item : object["items"].items())
+        file_all(into, source, item, kind.substr(0, kind.size() - list.size()), usual);
 }
 
 object_key sandbox_among(const filed_objects& filed, const audit_flags& flags) {
@@ -49,12 +57,8 @@ object_key sandbox_among(const filed_objects& filed, const audit_flags& flags) {
 
 workspace_objects workspace_in_files(const audit_flags& flags) {
     filed_objects filed;
-    for (const offline::document& source : offline::read_all_documents(flags.files)) {
-        const json_field object(source.content);
-        if (object["kind"].is_empty())
-            throw config_error(finding_text(place(source, {}, {{}, "expected a Kubernetes object, with a kind"})));
-        file_object(filed, object, object["kind"].text(), flags.namespace_or({}));
-    }
+    for (const offline::document& source : offline::read_all_documents(flags.files))
+        file_all(filed, source, json_field(source.content), {}, flags.namespace_or({}));
     const object_key sandbox = sandbox_among(filed, flags);
     workspace_objects found{sandbox.namespace_, sandbox.name};
     for (auto& [key, object] : filed) {

@@ -4,11 +4,11 @@ The controller is our stand-in, unless SANDBOXCLAIM_PEER and SANDBOXCLAIM_PEER_C
 """
 
 import json
-import shutil
 from contextlib import closing, contextmanager
 
 import pytest
-from kube import CLUSTER, run
+from images import image_with
+from kube import BUSYBOX, CLUSTER, run
 from objects import condition, manifest, name_of, uid_of
 from standing import StandingWorkspace
 from tenant import Tenant, eventually
@@ -32,20 +32,9 @@ def shared(start):
         yield workspace
 
 
-@pytest.fixture(scope="module")
-def image_without(cluster_state):
-    def build(tool):
-        rootfs = shutil.copytree(cluster_state / "busybox", cluster_state / f"no-{tool}", symlinks=True)
-        (rootfs / "bin" / tool).unlink()
-        run(CLUSTER, "image", cluster_state, f"localhost/no-{tool}:dev", rootfs)
-        shutil.rmtree(rootfs)
-        return f"localhost/no-{tool}:dev"
-    return build
-
-
 def audit(workspace, *flags, status):
     report = json.loads(workspace.command("audit", "-o", "json", *flags, status=status))
-    return [(each["code"], each["field"]) for each in report["findings"]]
+    return [(each["code"], each.get("field")) for each in report["findings"]]
 
 
 def smoke(workspace, *flags, status):
@@ -133,23 +122,25 @@ def test_smoke_fails_where_policies_are_not_enforced(shared, cluster_state):
     assert set(told["Fault"]) == {"egress", "ingress"} and set(told["Ok"]) == CHECKS - {"egress", "ingress"}
 
 
-def test_smoke_replaces_a_drifted_pod_and_keeps_its_files(start, image_without):
-    with start("--profile", "step", image=image_without("nc")) as workspace:
+def test_smoke_replaces_a_drifted_pod_and_keeps_its_files(start, cluster_state):
+    """Neither image can listen, and only the second can connect."""
+    bare, listener = ("sh", "rm", "sleep"), ("--listener-image", BUSYBOX)
+    with start("--profile", "step", image=image_with(cluster_state, *bare)) as workspace:
         old = workspace.await_ready()
         workspace.shell("echo mine >/workspace/notes")
-        # In this image, the listener has to be nc.
-        image = image_without("httpd")
+        image = image_with(cluster_state, *bare, "bash", "timeout")
         workspace.apply("--set", f"workspace.container.image={image},workspace.mountPath=/work")
         assert audit(workspace, status=1) == [("Drift", "spec.containers[0].image"),
                                               ("Drift", "spec.containers[0].volumeMounts[0].mountPath")]
 
-        told = smoke(workspace, "--no-refresh", status=1)
+        told = smoke(workspace, *listener, "--no-refresh", status=1)
         assert set(told["Fault"]) == {"drift", "network"} and uid_of(workspace.pod()) == uid_of(old)
         assert "it has no nc" in told["Fault"]["network"] and "egress" not in told["Ok"], "a missing tool is no block"
 
-        told = smoke(workspace, status=0)
+        told = smoke(workspace, *listener, status=0)
         assert image in told["Note"]["drift"] and set(told["Ok"]) == CHECKS
-        assert uid_of(workspace.pod()) != uid_of(old) and workspace.shell("cat /work/notes") == "mine"
+        assert uid_of(workspace.pod()) != uid_of(old)
+        assert workspace.shell("read word </work/notes; echo $word") == "mine"
         assert audit(workspace, status=0) == []
 
 
@@ -169,7 +160,7 @@ def test_without_a_controller_smoke_deletes_no_pod(shared, sandbox_controller):
 def test_a_workspace_that_does_not_exist_fails_both(shared):
     shared.name = "absent"
     try:
-        assert audit(shared, status=1) == [("Missing", "")]
+        assert audit(shared, status=1) == [("Missing", None)]
         assert "does not exist" in smoke(shared, status=1)["Fault"]["sandbox"]
     finally:
         del shared.name

@@ -61,7 +61,7 @@ def audit(here, content, *flags, status):
 
 
 def places(report):
-    return [(each["code"], each["object"], each["field"]) for each in report["findings"]]
+    return [(each["code"], each["object"], each.get("field")) for each in report["findings"]]
 
 
 def test_values_and_catalogs_are_read_however_they_were_saved(here):
@@ -177,7 +177,7 @@ def test_an_audit_of_files_is_about_one_workspace(here):
     both = objects(here, *STEP) + objects(here)
     assert "several Sandboxes" in here.run("audit", "-f", here.write(both), status=2).stderr
     assert places(audit(here, both, "-n", "team", "coder", status=0)) == []
-    assert places(audit(here, both, "-n", "team", "other", status=1)) == [("Missing", "Sandbox team/other", "")]
+    assert places(audit(here, both, "-n", "team", "other", status=1)) == [("Missing", "Sandbox team/other", None)]
 
 
 @pytest.mark.parametrize("content, cause", [

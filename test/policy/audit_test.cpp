@@ -134,7 +134,7 @@ TEST_CASE("a pod has drifted when it differs from its template, in either direct
     workspace_objects found = running();
     found.pod = running("{}", profile::standard).pod;
     CHECK(audited(found) ==
-          "Drift spec.containers[0].volumeMounts[2]; Drift spec.volumes[2]; ForbiddenVolume spec.volumes[2].projected");
+          "Drift spec.volumes[2]; Drift spec.containers[0].volumeMounts[2]; ForbiddenVolume spec.volumes[2].projected");
 }
 
 TEST_CASE("what the API server fills in or rewrites is no drift") {
