@@ -16,15 +16,17 @@ namespace sandboxclaim::cli {
 /// The output of a command that runs checks: text as they end, or JSON after the last.
 class checkup_report {
 public:
-    checkup_report(const std::string& format, std::ostream& out) : as_json_(format == "json"), out_(out) {}
+    /// `width` is that of the longest name of a check.
+    checkup_report(const std::string& format, std::ostream& out, std::size_t width = 9)
+        : as_json_(format == "json"), out_(out), width_(width) {}
 
     void tell(const checkup_line& line) {
         constexpr auto marks = std::to_array<std::string_view>({"ok", "note", "FAULT"});
         lines_.push_back(line);
         if (as_json_) return;
-        out_ << fmt::format("{:<6}{:<9} {}\n", marks.at(static_cast<std::size_t>(line.level)), line.check,
+        out_ << fmt::format("{:<6}{:<{}} {}\n", marks.at(static_cast<std::size_t>(line.level)), line.check, width_,
                             one_line(line.message));
-        if (!line.fix.empty()) out_ << fmt::format("{:<16}fix: {}\n", "", one_line(line.fix));
+        if (!line.fix.empty()) out_ << fmt::format("{:<6}{:<{}} fix: {}\n", "", "", width_, one_line(line.fix));
         out_.flush();
     }
 
@@ -52,6 +54,7 @@ private:
 
     bool as_json_;
     std::ostream& out_;
+    std::size_t width_;
     std::vector<checkup_line> lines_;
 };
 

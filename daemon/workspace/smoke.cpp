@@ -81,9 +81,8 @@ private:
     void mend_drift(bool has_controller) {
         const smoke::drift_verdict drift = smoke::judge_drift(found_, has_controller && !options_.no_refresh);
         for (const checkup_line& line : drift.lines) report_.tell(line);
-        if (!drift.replaces_pod) return;
-        cluster_.send(remove_request(resource::pod, pod(), remove_if::same_object));
-        refreshed_ = true;
+        if (drift.replaces_pod) cluster_.send(remove_request(resource::pod, pod(), remove_if::same_object));
+        expects_new_pod_ = drift.replaces_pod || drift.lines.empty();
     }
 
     void await_workspace(bool has_controller) {
@@ -108,11 +107,11 @@ private:
         const audit_findings foreign = audit_ownership(found_);
         report_.tell(foreign.empty() ? checkup_line{checkup_level::ok, "sandbox", "is ready, and owns its running pod"}
                                      : smoke::fault_of("sandbox", foreign.front()));
-        if (!refreshed_) return;
+        if (!expects_new_pod_ || !foreign.empty()) return;
         const audit_findings drift = audit_drift(found_);
         report_.tell(
             smoke::judged(drift.empty(), "drift", "the new pod is what its template says",
-                          "the new pod differs too: " + (drift.empty() ? "" : to_string(drift.front())),
+                          "even a new pod differs: " + (drift.empty() ? "" : to_string(drift.front())),
                           "something changes pods as they are admitted; write the template as it leaves them"));
     }
 
@@ -182,7 +181,7 @@ private:
     const smoke_options& options_;
     cli::checkup_report& report_;
     workspace_objects found_;
-    bool refreshed_ = false;
+    bool expects_new_pod_ = false;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ struct smoke_flags : target_flags {
 
 void print_smoke(const smoke_flags& flags, std::ostream& out) {
     cli::live_cluster cluster(flags.kubeconfig);
-    cli::checkup_report report(flags.output, out);
+    cli::checkup_report report(flags.output, out, std::string_view("controller").size());
     run_smoke(cluster, {resource::sandbox, flags.namespace_or(cluster.usual_namespace()), flags.name}, flags.options,
               report);
     report.finish();

@@ -33,7 +33,10 @@ else echo "it has no nc, python3 or bash" >&2; exit 127; fi </dev/null >/dev/nul
 /// Takes a port and an address. It serves no files.
 inline constexpr const char* listen_script = R"sh(
 if has httpd && has busybox; then busybox httpd -f -p "$1" -h /dev/shm
-elif has python3; then python3 -m http.server --directory /dev/shm --bind "$2" "$1"
+elif has python3; then python3 -c 'import socket, sys
+family, _, _, _, address = socket.getaddrinfo(sys.argv[2], sys.argv[1])[0]
+server = socket.create_server(address, family=family)
+while True: server.accept()[0].close()' "$1" "$2"
 elif has nc; then while :; do nc -l -p "$1" </dev/null; done
 else exit 127; fi
 )sh";

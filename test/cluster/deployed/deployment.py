@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-import shutil
 import ssl
 import subprocess
 from pathlib import Path

@@ -70,7 +70,7 @@ private:
     void differ(std::string_view name, const json_field& wanted, const json_field& found) {
         const std::string is = described(name, found);
         const std::string was = described(name, wanted);
-        add(found, is == was ? "is not what the template says" : fmt::format("is {}, and in the template {}", is, was));
+        add(found, is == was ? "is not what the template says" : fmt::format("is {}, but {} in the template", is, was));
     }
 
     void compare(std::string_view name, const json_field& wanted, const json_field& found) {
