@@ -17,9 +17,9 @@ sys.path.append(str(ROOT / "test" / "cluster"))
 
 from stand_in import CRD, StandInController  # type: ignore[import]  # noqa: E402
 
-COUNTS = (10, 100, 1_000)
+COUNTS = [10, 100, 1_000]
 # On files, ten times more again, where the time to start hides nothing.
-SERIES = {"live": COUNTS, "files": (*COUNTS, 10_000)}
+SERIES = {"live": COUNTS, "files": [*COUNTS, 10_000]}
 RUNS = 11
 SANDBOX = "coder"
 POLICIES = f"/apis/networking.k8s.io/v1/namespaces/{NAMESPACE}/networkpolicies"
@@ -46,8 +46,8 @@ def start_workspace(rig: Rig) -> list[Json]:
     rig.cluster.apply(*rendered)
     controller = StandInController(rig.cluster)
     try:
-        wait_for("the workspace's pod", lambda: rig.cluster.get(
-            "pods", "-n", NAMESPACE, "--field-selector=status.phase=Running")["items"])
+        wait_for("the workspace's pod", lambda: rig.cluster.kubectl(
+            "get", "pods", "-n", NAMESPACE, "--field-selector=status.phase=Running", "-o", "name"))
     finally:
         controller.stop()
     return rendered

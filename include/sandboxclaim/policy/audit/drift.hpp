@@ -79,18 +79,22 @@ private:
         };
         if (is_among(name, {"tolerations", "imagePullSecrets"})) {
             compare_extended(wanted, found);
-        } else if (is_among(name, {"containers", "initContainers", "env", "volumes", "volumeMounts"})) {
+        } else if (is_among(name, {"containers", "initContainers", "env", "volumes", "volumeMounts"}) ||
+                   pair_up(wanted, found)) {
             compare_named(wanted, found);
         } else if (wanted.is_empty() && (name != "emptyDir" || !wanted.is_set())) {
             if (is_never_filled_in(name) && !is_zero(found)) differ(name, wanted, found);
         } else if (wanted.value().is_object() && found.value().is_object()) {
             compare_fields(wanted, found);
-        } else if (!wanted.items().empty() && wanted.items().size() == found.items().size() &&
-                   wanted.value().at(0).is_object()) {
-            compare_named(wanted, found);
         } else if (wanted.value().is_object() || !((is_zero(wanted) && is_zero(found)) || same(wanted, found))) {
             differ(name, wanted, found);
         }
+    }
+
+    /// Two lists of objects, of one length.
+    static bool pair_up(const json_field& wanted, const json_field& found) {
+        const std::vector<json_field> entries = wanted.items();
+        return !entries.empty() && entries.size() == found.items().size() && entries.front().value().is_object();
     }
 
     static bool same(const json_field& wanted, const json_field& found) {
