@@ -11,6 +11,14 @@
 #include <sandboxclaim/ports/exec.hpp>
 #include <sandboxclaim/render/probe.hpp>
 #include <sandboxclaim/render/standing.hpp>
+#include <sandboxclaim/machine/smoke.hpp>
+#include <sandboxclaim/policy/addresses.hpp>
+#include <sandboxclaim/policy/hosts.hpp>
+#include <sandboxclaim/policy/rights.hpp>
+#include <sandboxclaim/policy/standing_checks.hpp>
+#include <sandboxclaim/ports/exec.hpp>
+#include <sandboxclaim/render/smoke.hpp>
+#include <sandboxclaim/testing/memory_suffixes.hpp>
 #include <sandboxclaim/testing/offline/player.hpp>
 #include <sandboxclaim/testing/offline/reach.hpp>
 #include <sandboxclaim/testing/offline/review.hpp>

@@ -74,6 +74,11 @@ inline audit_findings audit_state(const workspace_objects& found, const audit_op
     const json_field phase = json_field(found.pod)["status"]["phase"];
     if (!found.pod.is_null() && phase.text() != "Running")
         findings.push_back({audit_code::not_running, pod, phase.path(), "is " + phase.shown(), look});
+    for (const json_field& container : json_field(found.pod)["status"]["containerStatuses"].items()) {
+        // A pod whose container crashes over and over stays Running.
+        const json_field why = container["state"]["waiting"]["reason"];
+        if (why.is_set()) findings.push_back({audit_code::not_running, pod, why.path(), "is " + why.shown(), look});
+    }
     return findings;
 }
 
@@ -108,7 +113,7 @@ inline audit_findings audit_workspace(const workspace_objects& found, const audi
     add(detail::audit_pod_and_template(found));
     network_audit network = audit_network(found, options);
     add(std::move(network.inward));
-    add(std::move(network.outward));
+    for (egress_opening& opening : network.outward) findings.push_back(std::move(opening.finding));
     if (network.reaches_gateway) return findings;
     findings.push_back({audit_code::gateway_unreachable, to_string({resource::network_policy, found.namespace_}),
                         "spec.egress",
