@@ -29,11 +29,7 @@ struct metrics::registries {
     std::map<metric, prometheus::Family<prometheus::Gauge>*> snapshots;
 };
 
-metrics::metrics() : kept_(std::make_unique<registries>()) {
-    // A series that starts with its first failure shows no increase.
-    for (const char* result : {"promoted", "unchanged", "conflict", "failed"})
-        record({metric::syncs, 0, {{"result", result}}});
-}
+metrics::metrics() : kept_(std::make_unique<registries>()) {}
 
 metrics::~metrics() = default;
 

@@ -76,6 +76,9 @@ void serve(const serve_options& options, const log_sink& log) {
     std::optional<web::session_api> sessions;
     if (!options.sessions.url.empty()) sessions.emplace(loop, options.sessions, log);
     metrics figures;
+    // A series that starts with its first failure shows no increase.
+    for (const char* result : {"promoted", "unchanged", "conflict", "failed"})
+        figures.record({metric::syncs, 0, {{"result", result}}});
     meter_sink meter;
     if (options.metrics_listen) meter = [&](const measurement& taken) { figures.record(taken); };
     engine controller({cluster, loop, content.get(), &crypto, sessions ? &*sessions : nullptr, log,

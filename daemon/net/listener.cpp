@@ -21,7 +21,7 @@ struct acceptor : std::enable_shared_from_this<acceptor> {
                 return;
             }
             self->accept();
-            self->on_accept(adopt_stream(self->loop, peer.release(), self->ipv6));
+            self->on_accept(peer.release(), self->ipv6);
         });
     }
 
@@ -34,7 +34,7 @@ struct acceptor : std::enable_shared_from_this<acceptor> {
     event_loop& loop;
     tcp::acceptor socket;
     bool ipv6;
-    std::function<void(std::shared_ptr<stream>)> on_accept;
+    std::function<void(int, bool)> on_accept;
     log_sink log;
     subscription retry;
 };
@@ -42,7 +42,15 @@ struct acceptor : std::enable_shared_from_this<acceptor> {
 }  // namespace
 
 listener listen(event_loop& loop, const endpoint& address, std::function<void(std::shared_ptr<stream>)> on_accept,
-                log_sink log) try {
+                log_sink log) {
+    const auto adopt = [&loop, on_accept = std::move(on_accept)](int socket, bool ipv6) {
+        on_accept(adopt_stream(loop, socket, ipv6));
+    };
+    return listen_for_sockets(loop, address, adopt, std::move(log));
+}
+
+listener listen_for_sockets(event_loop& loop, const endpoint& address,
+                            std::function<void(int socket, bool ipv6)> on_accept, log_sink log) try {
     const auto found = tcp::resolver(loop.context())
                            .resolve(address.host, std::to_string(address.port), tcp::resolver::numeric_service);
     const auto bound = std::make_shared<acceptor>(loop, found.begin()->endpoint());

@@ -8,6 +8,9 @@
 #include <sandboxclaim/policy/addresses.hpp>
 #include <sandboxclaim/policy/hosts.hpp>
 #include <sandboxclaim/policy/audit.hpp>
+#include <sandboxclaim/policy/proxy/client_hello.hpp>
+#include <sandboxclaim/policy/proxy/gate.hpp>
+#include <sandboxclaim/policy/proxy/response.hpp>
 #include <sandboxclaim/policy/rights.hpp>
 #include <sandboxclaim/policy/standing_checks.hpp>
 #include <sandboxclaim/ports/exec.hpp>

@@ -159,6 +159,18 @@ need_cluster_services() {
   PATH=$PATH:$SANDBOXCLAIM_CACHE/coredns/bin:$folder/files/usr/bin
 }
 
+need_proxy_clients() {
+  apt_install_programs curl:curl git:git openssl:openssl
+  apt_install python3-pip python3-requests
+}
+
+# Unpacked, because squid's package starts a system service.
+need_peer_proxies() {
+  local folder=$SANDBOXCLAIM_CACHE/proxies
+  [[ -x $folder/files/usr/bin/tinyproxy ]] ||
+    apt_unpack "$folder" tinyproxy-bin squid squid-langpack lib{ecap3,ltdl7,tdb1,netfilter-conntrack3,nfnetlink0,mnl0}
+}
+
 # conda-forge has no libjose, so Debian's joins the toolchain.
 add_jose() {
   local prefix=$1 files=$1/jose/files/usr

@@ -50,6 +50,7 @@ test_scripts() {
 test_offline() {
   build_for_test sandboxclaim
   need_kubernetes
+  need_proxy_clients
   "${pytest[@]}" test/offline
 }
 
@@ -89,7 +90,7 @@ run_stages() {
 
 # Beforehand, so that no lane installs while the other runs.
 install_for_lanes() {
-  need_real_pods && need_client_tools && need_cluster_services &&
+  need_real_pods && need_client_tools && need_cluster_services && need_proxy_clients &&
     apt_install "${package_tools[@]}" ca-certificates umoci
 }
 

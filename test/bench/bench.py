@@ -25,6 +25,7 @@ import limits  # noqa: E402
 import offline  # noqa: E402
 import peer  # noqa: E402
 import pods  # noqa: E402
+import proxy  # noqa: E402
 import ratios  # noqa: E402
 import sync  # noqa: E402
 import warm  # noqa: E402
@@ -34,7 +35,8 @@ from rig import Figures, Rig, Round, Scenario  # noqa: E402
 
 SCENARIOS = {"steady": warm.STEADY, "burst": warm.BURST, "cold": cold.SCENARIO, "sync": sync.SCENARIO,
              "handover": handover.SCENARIO, "limits": limits.SCENARIO, "wide": wide.SCENARIO,
-             "crowd": crowd.SCENARIO, "offline": offline.SCENARIO, "pods": pods.SCENARIO}
+             "crowd": crowd.SCENARIO, "offline": offline.SCENARIO, "pods": pods.SCENARIO,
+             "proxy": proxy.SCENARIO}
 
 
 def positive(text: str) -> int:

@@ -14,9 +14,13 @@
 #include <sandboxclaim/policy/bearer.hpp>
 #include <sandboxclaim/policy/mount_roles.hpp>
 #include <sandboxclaim/policy/promotion.hpp>
+#include <sandboxclaim/policy/proxy/client_hello.hpp>
+#include <sandboxclaim/policy/proxy/response.hpp>
+#include <sandboxclaim/testing/memory_suffixes.hpp>
 #include <sandboxclaim/testing/offline/review.hpp>
 #include <sandboxclaim/testing/offline/scenario_reader.hpp>
 
+#include <arpa/inet.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -145,6 +149,47 @@ void parcels(std::string_view input) {
     }
 }
 
+void hosts(std::string_view input) {
+    const testing::memory_suffixes suffixes;
+    const std::string text(input);
+    std::array<std::uint8_t, 16> bytes{};
+    if (const auto address = ip_address::parse(input)) {
+        require(::inet_pton(address->is_v6() ? AF_INET6 : AF_INET, text.c_str(), bytes.data()) == 1);
+        require(std::equal(address->bytes().begin(), address->bytes().end(), bytes.begin()));
+    }
+    if (const auto rule = host_rule::parse(input, suffixes)) {
+        require(*host_rule::parse(rule->text(), suffixes) == *rule);
+        in_addr number{};
+        require(::inet_aton(rule->host().c_str(), &number) == 0);
+    }
+}
+
+/// Whatever the proxy sends a server, Beast reads as one request with nothing after it.
+void proxied(std::string_view input) {
+    if (const auto response = proxy::read_response(input); response && *response) {
+        const auto again = proxy::message_head::read((*response)->forwarded_head + "x");
+        require(again && (*again || again->error().why == proxy::outcome::head_too_large));
+    }
+    auto found = proxy::read_request(input);
+    if (!found || !*found || (*found)->is_tunnel()) return;
+    proxy::client_request& request = **found;
+    const auto body = request.body.pass(input.substr(request.head_size));
+    if (!body) return;
+    const auto reader = http::request_reader([](const http::head&) { return max_request_body_bytes; });
+    const http::progress state = reader->feed(request.forwarded_head + *body);
+    if (state == http::progress::in_body) require(!request.body.is_complete());
+    if (state == http::progress::complete) require(request.body.is_complete() && reader->take_unparsed().empty());
+    require(state != http::progress::in_head);
+}
+
+/// More bytes never change a decision about a tunnel.
+void hellos(std::string_view input) {
+    const auto early = proxy::check_tunnel(input.substr(0, input.size() / 2), "a.com");
+    const auto late = proxy::check_tunnel(input, "a.com");
+    if (early) require(late && static_cast<bool>(*early) == static_cast<bool>(*late));
+    if (late && *late) require(**late == "a.com");
+}
+
 /// Any text is refused with a cause, or is checked as manifests and scenarios.
 void manifests(std::string_view input) {
     try {
@@ -170,9 +215,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     using namespace sandboxclaim::fuzz;
     static const auto target = [] {
         const std::map<std::string_view, void (*)(std::string_view)> targets{
-            {"durations", durations}, {"quantities", quantities}, {"paths", paths},
-            {"handles", handles},     {"watches", watches},       {"kubeconfigs", kubeconfigs},
-            {"requests", requests},   {"parcels", parcels},       {"manifests", manifests}};
+            {"durations", durations}, {"quantities", quantities},   {"paths", paths},     {"handles", handles},
+            {"watches", watches},     {"kubeconfigs", kubeconfigs}, {"hosts", hosts},     {"proxied", proxied},
+            {"hellos", hellos},       {"requests", requests},       {"parcels", parcels}, {"manifests", manifests}};
         const char* const name = std::getenv("FUZZ_TARGET");  // NOLINT(concurrency-mt-unsafe): there is one thread.
         return targets.at(name ? name : "");
     }();

@@ -25,6 +25,10 @@ enum class metric : std::uint8_t {
     watch_age,
     leader,
     draining,
+    /// These come from the egress proxy.
+    proxy_decisions,
+    proxy_connections,
+    proxy_buffered,
 };
 
 enum class metric_type : std::uint8_t { histogram, counter, gauge, snapshot };
@@ -51,6 +55,9 @@ inline constexpr auto metric_table = std::to_array<metric_info>({
     {metric_type::snapshot, "watch_age_seconds", "Since the API server last showed that a watch was alive."},
     {metric_type::snapshot, "leader", "1 on the replica that admits."},
     {metric_type::snapshot, "draining", "1 during a drain."},
+    {metric_type::counter, "proxy_decisions_total", "What the egress proxy allowed, refused or cut off."},
+    {metric_type::snapshot, "proxy_connections", "Clients of the egress proxy."},
+    {metric_type::snapshot, "proxy_buffered_bytes", "Held for those clients, in the proxy and in the kernel."},
 });
 
 /// It borrows its labels for the length of the call.

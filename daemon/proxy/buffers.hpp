@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+namespace sandboxclaim::proxy {
+
+// The kernel's socket buffers count against a container's memory, and left alone each grows to megabytes.
+
+/// What all connections together may hold, in the kernel and here.
+inline constexpr std::size_t max_buffered_bytes = std::size_t{32} * 1024 * 1024;
+/// What all receive buffers together may grow by. A fast, distant server needs a large one.
+inline constexpr std::size_t max_window_growth = std::size_t{12} * 1024 * 1024;
+
+/// Sends small writes at once, and queues little that cannot be sent yet.
+void tune_socket(int socket);
+
+/// The kernel's memory for what waits in a socket, in both directions.
+std::size_t bytes_queued_in(int socket);
+
+/// Lets the kernel grow one socket's receive buffer for as long as a shared allowance lasts.
+class receive_window {
+public:
+    explicit receive_window(std::size_t& allowance) : allowance_(&allowance) {}
+
+    /// A buffer grows only by being read from.
+    void note_read(int socket, std::size_t bytes);
+    /// For when the socket is closed.
+    void give_back() { *allowance_ += std::exchange(drawn_, 0); }
+
+private:
+    std::size_t* allowance_;
+    std::size_t drawn_ = 0;
+    std::size_t unchecked_ = 0;
+    bool is_fixed_ = false;
+};
+
+}  // namespace sandboxclaim::proxy
