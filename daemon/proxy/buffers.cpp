@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -12,11 +13,16 @@ namespace sandboxclaim::proxy {
 namespace {
 
 constexpr int max_unsent_bytes = 64 * 1024;
-/// Any receive buffer may be this large.
-constexpr std::size_t free_window_bytes = std::size_t{256} * 1024;
+constexpr std::size_t first_window_bytes = std::size_t{128} * 1024;
+constexpr std::size_t near_send_buffer_bytes = std::size_t{256} * 1024;
 
 void set_socket_option(int socket, int level, int name, int value) {
     ::setsockopt(socket, level, name, &value, sizeof value);
+}
+
+/// The kernel doubles the size that it is given, and no longer grows the buffer itself.
+void set_buffer_size(int socket, int name, std::size_t bytes) {
+    set_socket_option(socket, SOL_SOCKET, name, static_cast<int>(bytes / 2));
 }
 
 /// All zero for a socket that is not open.
@@ -32,6 +38,12 @@ std::array<std::uint32_t, SK_MEMINFO_VARS> memory_of(int socket) {
 void tune_socket(int socket) {
     set_socket_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
     set_socket_option(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, max_unsent_bytes);
+    set_buffer_size(socket, SO_RCVBUF, first_window_bytes);
+}
+
+void tune_client_socket(int socket) {
+    tune_socket(socket);
+    set_buffer_size(socket, SO_SNDBUF, near_send_buffer_bytes);
 }
 
 std::size_t bytes_queued_in(int socket) {
@@ -40,20 +52,18 @@ std::size_t bytes_queued_in(int socket) {
 }
 
 void receive_window::note_read(int socket, std::size_t bytes) {
-    unchecked_ += bytes;
-    if (is_fixed_ || unchecked_ < free_window_bytes / 2) return;
-    unchecked_ = 0;
-    const std::size_t paid_for = free_window_bytes + drawn_;
-    const std::size_t size = memory_of(socket)[SK_MEMINFO_RCVBUF];
-    if (size <= paid_for) return;
-    if (size - paid_for <= *allowance_) {
-        *allowance_ -= size - paid_for;
-        drawn_ += size - paid_for;
-        return;
-    }
-    // The kernel doubles a size that it is given, and then leaves it alone.
-    set_socket_option(socket, SOL_SOCKET, SO_RCVBUF, static_cast<int>(paid_for / 2));
-    is_fixed_ = true;
+    read_ += bytes;
+    const std::size_t size = first_window_bytes + drawn_;
+    if (read_ < 2 * size) return;
+    read_ = 0;
+    // The first downloads leave some for later ones.
+    if (size > *allowance_ / 4) return;
+    set_buffer_size(socket, SO_RCVBUF, 2 * size);
+    // net.core.rmem_max may have cut it.
+    const std::size_t granted = std::max<std::size_t>(memory_of(socket)[SK_MEMINFO_RCVBUF], size);
+    set_socket_option(socket, IPPROTO_TCP, TCP_WINDOW_CLAMP, static_cast<int>(granted));
+    *allowance_ -= granted - size;
+    drawn_ += granted - size;
 }
 
 }  // namespace sandboxclaim::proxy

@@ -8,22 +8,24 @@ namespace sandboxclaim::proxy {
 // The kernel's socket buffers count against a container's memory, and left alone each grows to megabytes.
 
 /// What all connections together may hold, in the kernel and here.
-inline constexpr std::size_t max_buffered_bytes = std::size_t{32} * 1024 * 1024;
+inline constexpr std::size_t max_buffered_bytes = std::size_t{40} * 1024 * 1024;
 /// What all receive buffers together may grow by. A fast, distant server needs a large one.
 inline constexpr std::size_t max_window_growth = std::size_t{12} * 1024 * 1024;
 
-/// Sends small writes at once, and queues little that cannot be sent yet.
+/// Sends small writes at once, and queues little either way. Before connecting, it would cap the window for good.
 void tune_socket(int socket);
+/// The client is near, so little need be in flight to it.
+void tune_client_socket(int socket);
 
 /// The kernel's memory for what waits in a socket, in both directions.
 std::size_t bytes_queued_in(int socket);
 
-/// Lets the kernel grow one socket's receive buffer for as long as a shared allowance lasts.
+/// Doubles a busy socket's receive buffer while a shared allowance lasts. The kernel's own growth could not be taken
+/// back without dropping packets.
 class receive_window {
 public:
     explicit receive_window(std::size_t& allowance) : allowance_(&allowance) {}
 
-    /// A buffer grows only by being read from.
     void note_read(int socket, std::size_t bytes);
     /// For when the socket is closed.
     void give_back() { *allowance_ += std::exchange(drawn_, 0); }
@@ -31,8 +33,7 @@ public:
 private:
     std::size_t* allowance_;
     std::size_t drawn_ = 0;
-    std::size_t unchecked_ = 0;
-    bool is_fixed_ = false;
+    std::size_t read_ = 0;
 };
 
 }  // namespace sandboxclaim::proxy

@@ -51,7 +51,7 @@ connection::connection(commons& shared, int socket, bool ipv6, bool is_surplus)
     : shared_(shared), client_(shared), server_(shared), is_surplus_(is_surplus) {
     client_.socket.assign(ipv6 ? tcp::v6() : tcp::v4(), socket);
     client_.socket.native_non_blocking(true);
-    tune_socket(socket);
+    tune_client_socket(socket);
 }
 
 void connection::start() {

@@ -11,9 +11,9 @@
 namespace sandboxclaim::proxy {
 namespace {
 
-constexpr std::size_t splice_bytes = std::size_t{128} * 1024;
+constexpr std::size_t splice_bytes = std::size_t{64} * 1024;
 /// Then other connections have their turn.
-constexpr std::size_t turn_bytes = 8 * splice_bytes;
+constexpr std::size_t turn_bytes = 16 * splice_bytes;
 
 ssize_t splice_some(int from, int to, std::size_t bytes) {
     return ::splice(from, nullptr, to, nullptr, bytes, SPLICE_F_NONBLOCK);

@@ -296,7 +296,7 @@ def test_when_buffers_fill_the_fullest_tunnels_are_closed(proxy, server):
         return "MemoryLimit" in proxy.outcomes()
 
     wait_for("a tunnel to be closed", flood)
-    wait_for("the buffers to be within the limit", lambda: proxy.metric("buffered_bytes") <= 32 << 20)
+    wait_for("the buffers to be within the limit", lambda: proxy.metric("buffered_bytes") <= 40 << 20)
     client.sendall(b"still open")
     assert read_until(far_end, b"open") == b"still open"
 
