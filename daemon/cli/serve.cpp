@@ -87,6 +87,9 @@ void serve(const serve_options& options, const log_sink& log) {
     if (const auto& kept = options.policy.session_store)
         grants.emplace(options.grants, authority, kept->embedded && kept->tls);
     metrics figures;
+    // A series that starts with its first failure shows no increase.
+    for (const char* result : {"promoted", "unchanged", "conflict", "failed"})
+        figures.record({metric::syncs, 0, {{"result", result}}});
     meter_sink meter;
     if (options.metrics_listen) meter = [&](const measurement& taken) { figures.record(taken); };
     engine controller({cluster, loop, content.get(), &crypto, sessions ? &*sessions : nullptr, log,
