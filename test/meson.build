@@ -19,6 +19,7 @@ library_tests = executable(
     'machine/checkup_test.cpp',
     'machine/conversation_test.cpp',
     'machine/reconcile_test.cpp',
+    'machine/step_test.cpp',
     'policy/mounts_test.cpp',
     'policy/policy_test.cpp',
     'render/render_test.cpp',

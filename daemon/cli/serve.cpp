@@ -11,6 +11,7 @@
 #include "volume/shared_export.hpp"
 
 #include <sandboxclaim/engine/engine.hpp>
+#include <sandboxclaim/engine/introspection.hpp>
 
 namespace sandboxclaim::cli {
 namespace {
@@ -81,6 +82,7 @@ void serve(const serve_options& options, const log_sink& log) {
     engine controller({cluster, loop, content.get(), &crypto, sessions ? &*sessions : nullptr, log,
                        vouches ? &authority : nullptr, meter},
                       policy_of(options, access));
+    step::introspection steps({.cluster = cluster, .clock = loop, .crypto = &crypto, .log = log}, options.policy);
 
     std::optional<http::server> health;
     if (options.metrics_listen) {
@@ -101,7 +103,11 @@ void serve(const serve_options& options, const log_sink& log) {
     if (stopping) return;
     api.emplace(
         loop, api_listener(options, authority),
-        [&](const api_request& request, auto answer) { return controller.call(request, std::move(answer)); }, log);
+        [&](const api_request& request, auto answer) {
+            return request.path == step::introspection_route ? steps.call(request, std::move(answer))
+                                                             : controller.call(request, std::move(answer));
+        },
+        log);
 
     log({log_level::info, "starting", {{"version", SANDBOXCLAIM_VERSION}, {"apiServer", to_string(access.server)}}});
     if (access.tls && !access.verify) log({log_level::warning, "the API server's certificate is not verified", {}});

@@ -4,10 +4,6 @@
 #include "os/config_error.hpp"
 #include "os/file.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <array>
 #include <filesystem>
 #include <set>
 
@@ -17,16 +13,8 @@ namespace {
 constexpr std::string_view standard_input = "-";
 
 std::string contents_of(const std::string& path) {
-    const os::descriptor file(path == standard_input ? ::dup(STDIN_FILENO)
-                                                     : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    if (!file) os::throw_errno("read", path);
-    std::string text;
-    std::array<char, 65536> block{};
-    while (const auto count = ::read(file.get(), block.data(), block.size())) {
-        if (count < 0) os::throw_errno("read", path);
-        text.append(block.data(), static_cast<std::size_t>(count));
-        if (text.size() > max_file_bytes) throw yaml_error(0, fmt::format("is over {} MiB", max_file_bytes / mebibyte));
-    }
+    std::string text = os::read_past(max_file_bytes, path);
+    if (text.size() > max_file_bytes) throw yaml_error(0, fmt::format("is over {} MiB", max_file_bytes / mebibyte));
     return text;
 }
 

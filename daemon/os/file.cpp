@@ -22,6 +22,19 @@ void throw_errno(std::string_view action, std::string_view subject) {
     throw std::system_error(cause, fmt::format("cannot {} {}", action, subject));
 }
 
+std::string read_past(std::size_t limit, const std::string& path) {
+    const descriptor file(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) throw_errno("read", path);
+    std::string text;
+    std::array<char, 65536> block{};
+    while (const auto count = ::read(file.get(), block.data(), block.size())) {
+        if (count < 0) throw_errno("read", path);
+        text.append(block.data(), static_cast<std::size_t>(count));
+        if (text.size() > limit) break;
+    }
+    return text;
+}
+
 std::string read_config_file(std::string_view role, const std::filesystem::path& path) {
     const descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     std::string text;

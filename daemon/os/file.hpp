@@ -30,6 +30,9 @@ private:
 /// Throws `errno` as a `std::system_error` that reads "cannot ACTION SUBJECT: CAUSE".
 [[noreturn]] void throw_errno(std::string_view action, std::string_view subject);
 
+/// Reads a file, or with `-` the standard input, and stops once it has more than `limit`. Throws `std::system_error`.
+std::string read_past(std::size_t limit, const std::string& path);
+
 /// Reads a file that the configuration names. Throws `config_error`, calling the file `role`.
 std::string read_config_file(std::string_view role, const std::filesystem::path& path);
 

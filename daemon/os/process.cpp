@@ -1,7 +1,5 @@
 #include "os/process.hpp"
 
-#include "os/file.hpp"
-
 #include <fmt/core.h>
 
 #include <fcntl.h>
@@ -42,20 +40,6 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
     return pointers;
 }
 
-pid_t spawn(std::vector<std::string>& command, std::vector<std::string> environment, descriptor output) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
-    pid_t child = 0;
-    const int error = posix_spawnp(&child, command.front().c_str(), &actions, nullptr, pointers_to(command).data(),
-                                   pointers_to(environment).data());
-    posix_spawn_file_actions_destroy(&actions);
-    errno = error;
-    if (error != 0) throw_errno("run", command.front());
-    return child;
-}
-
 /// Reads until the pipe closes, the deadline passes or the output is over its bound.
 std::string drain(const descriptor& pipe, steady_clock::time_point deadline) {
     std::string output;
@@ -82,15 +66,43 @@ int reap(pid_t child, steady_clock::time_point deadline) {
 
 }  // namespace
 
+pipe_ends make_pipe() {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("make", "a pipe");
+    return {descriptor(ends[0]), descriptor(ends[1])};
+}
+
+int spawn(std::vector<std::string> command, std::vector<std::string> environment, child_streams streams,
+          bool own_session) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, streams.input.get(), STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, streams.output.get(), STDOUT_FILENO);
+    if (streams.errors) posix_spawn_file_actions_adddup2(&actions, streams.errors.get(), STDERR_FILENO);
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | (own_session ? POSIX_SPAWN_SETSID : 0));
+    pid_t child = 0;
+    const int error = posix_spawnp(&child, command.front().c_str(), &actions, &attributes, pointers_to(command).data(),
+                                   pointers_to(environment).data());
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    errno = error;
+    if (error != 0) throw_errno("run", command.front());
+    return child;
+}
+
 std::string output_of(std::vector<std::string> command, const std::map<std::string, std::string>& variables,
                       std::chrono::milliseconds timeout) {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("make a pipe for", command.front());
-    const descriptor pipe(ends[0]);
+    pipe_ends pipe = make_pipe();
     const auto deadline = steady_clock::now() + timeout;
-    const pid_t child = spawn(command, environment_with(variables), descriptor(ends[1]));
+    const pid_t child = spawn(command, environment_with(variables),
+                              {descriptor(::open("/dev/null", O_RDONLY | O_CLOEXEC)), std::move(pipe.writing)}, false);
 
-    std::string output = drain(pipe, deadline);
+    std::string output = drain(pipe.reading, deadline);
     const bool flooded = output.size() > max_output_bytes;
     const int status = reap(child, flooded ? steady_clock::now() : deadline);
 

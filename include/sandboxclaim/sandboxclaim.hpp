@@ -3,8 +3,11 @@
 // The whole header-only library. These include the rest.
 
 #include <sandboxclaim/engine/engine.hpp>
+#include <sandboxclaim/engine/introspection.hpp>
 #include <sandboxclaim/machine/checkup.hpp>
 #include <sandboxclaim/machine/conversation.hpp>
+#include <sandboxclaim/machine/step.hpp>
+#include <sandboxclaim/render/step_rbac.hpp>
 #include <sandboxclaim/policy/addresses.hpp>
 #include <sandboxclaim/policy/hosts.hpp>
 #include <sandboxclaim/policy/audit.hpp>

@@ -16,6 +16,7 @@ KINDS = {
     "Workspace": (API_VERSION, "workspaces", False),
     "Sandbox": ("agents.x-k8s.io/v1beta1", "sandboxes", True),
     "Deployment": ("apps/v1", "deployments", True),
+    "Lease": ("coordination.k8s.io/v1", "leases", True),
     "NetworkPolicy": ("networking.k8s.io/v1", "networkpolicies", True),
     "RoleBinding": ("rbac.authorization.k8s.io/v1", "rolebindings", True),
     "ValidatingAdmissionPolicy": ("admissionregistration.k8s.io/v1", "validatingadmissionpolicies", False),

@@ -37,7 +37,7 @@ def test_the_daemon_holds_only_the_verbs_it_uses(cluster, tmp_path):
         **dict.fromkeys(["services", "networkpolicies", "configmaps"], MANAGE),
         **dict.fromkeys(["sandboxclaims/status", "sandboxclaims/finalizers", "agentruntimes/finalizers",
                          "toolregistries/status", "sandboxclasses/status", "clustersandboxclasses/status"], {"update"}),
-        **dict.fromkeys(["events", "tokenreviews", "services/proxy"], {"create"}),
+        **dict.fromkeys(["events", "tokenreviews", "subjectaccessreviews", "services/proxy"], {"create"}),
         **dict.fromkeys(["customresourcedefinitions", "serviceaccounts"], {"get"}),
         "secrets": {"create", "get"},
         "deployments": MANAGE | {"patch"},

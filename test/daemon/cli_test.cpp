@@ -68,7 +68,7 @@ TEST_CASE_FIXTURE(command_line, "the version and help go to standard output") {
 
 TEST_CASE_FIXTURE(command_line, "every subcommand's help has an example of it") {
     for (const char* name : {"serve", "acquire", "touch", "sync", "release", "check", "render", "simulate", "explain",
-                             "doctor", "versions", "drain", "token", "volume-agent"}) {
+                             "doctor", "versions", "drain", "token", "volume-agent", "step"}) {
         CHECK(run({name, "--help"}) == 0);
         CHECK(contains(out.str().substr(out.str().find("Example")), std::string("sandboxclaim ") + name));
     }

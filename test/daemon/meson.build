@@ -18,6 +18,7 @@ daemon_tests = executable(
     'credentials_test.cpp',
     'delegation_test.cpp',
     'event_loop_test.cpp',
+    'exec_test.cpp',
     'faulty_fs.cpp',
     'hostile_tree_test.cpp',
     'kubeconfig_test.cpp',

@@ -41,6 +41,8 @@ inline constexpr const char* volume = "omnia.altairalabs.ai/sandbox-volume";
 inline constexpr const char* cancelled = "omnia.altairalabs.ai/cancelled";
 /// On the drain's Lease, followed by a hash: work that ended somewhere other than at its target's HEAD.
 inline constexpr std::string_view unpromoted = "omnia.altairalabs.ai/unpromoted-";
+/// On a standing workspace's Lease: the live credential's hash, and the steps that were started there.
+inline constexpr const char* steps = "omnia.altairalabs.ai/steps";
 }  // namespace annotation
 
 inline constexpr const char* manager_name = "sandboxclaim";

@@ -43,6 +43,8 @@ inline constexpr auto daemon_rights = std::to_array<daemon_right>({
     {resource::policy_binding, "", "get,list,watch"},
     {resource::event, "", "create"},
     {resource::token_review, "", "create"},
+    {resource::access_review, "", "create"},
+    {resource::lease, "", "get"},
     {resource::lease, "", "get,list,watch,create,patch", right_scope::home},
 });
 

@@ -31,6 +31,10 @@
 - apiGroups: [""]
   resources: [events{{ if include "sandboxclaim.hasVolumeAgents" . }}, secrets{{ end }}]
   verbs: [create]
+# To check a step's credential.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get]
 {{- end -}}
 apiVersion: v1
 kind: ServiceAccount
@@ -63,6 +67,9 @@ rules:
     verbs: [get]
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
     verbs: [create]
   {{- if not .Values.watchNamespaces }}
   {{- include "sandboxclaim.namespacedRules" . | nindent 2 }}
