@@ -36,10 +36,10 @@ def policy(number: int) -> Json:
                      "egress": [{"to": [gateway], "ports": [{"port": 8080 + number % 2}]}]}}
 
 
-def start_workspace(rig: Rig) -> list[Json]:
+def start_workspace(rig: Rig, *flags: str) -> list[Json]:
     """Our stand-in for agent-sandbox makes the pod, and is gone before the clock starts."""
     rendered: list[Json] = json.loads(run(
-        rig.binary, "workspace", "render", "--profile", "step", "-o", "json",
+        rig.binary, "workspace", "render", "--profile", "step", "-o", "json", *flags,
         "--set", f"namespace.name={NAMESPACE},sandbox.id={SANDBOX},workspace.pvc.enabled=false"))["items"]
     rig.cluster.apply(CRD)
     rig.cluster.kubectl("wait", "--for", "condition=Established", "-f", "-", stdin=json.dumps(CRD))

@@ -27,6 +27,7 @@ import offline  # noqa: E402
 import peer  # noqa: E402
 import pods  # noqa: E402
 import ratios  # noqa: E402
+import step  # noqa: E402
 import sync  # noqa: E402
 import warm  # noqa: E402
 import wide  # noqa: E402
@@ -36,7 +37,7 @@ from rig import Figures, Rig, Round, Scenario  # noqa: E402
 SCENARIOS = {"steady": warm.STEADY, "burst": warm.BURST, "cold": cold.SCENARIO, "sync": sync.SCENARIO,
              "handover": handover.SCENARIO, "limits": limits.SCENARIO, "wide": wide.SCENARIO,
              "crowd": crowd.SCENARIO, "offline": offline.SCENARIO, "pods": pods.SCENARIO,
-             "audit": audit.SCENARIO}
+             "audit": audit.SCENARIO, "step": step.SCENARIO}
 
 
 def positive(text: str) -> int:
@@ -48,7 +49,8 @@ def positive(text: str) -> int:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, required=True, help="an optimised sandboxclaim")
-    parser.add_argument("--scenario", choices=SCENARIOS, action="append", help="repeatable; by default all but pods")
+    parser.add_argument("--scenario", choices=SCENARIOS, action="append",
+                        help="repeatable; by default all but pods and step")
     parser.add_argument("--claims", type=positive, default=300, help="for burst, cold, crowd, handover and wide")
     parser.add_argument("--rounds", type=positive, default=5)
     parser.add_argument("--peer", type=Path, help="agent-sandbox's controller, to measure beside the daemon")

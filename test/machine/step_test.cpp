@@ -1,8 +1,7 @@
-#include "../support/yaml.hpp"
+#include "../support/standing.hpp"
 
 #include <sandboxclaim/engine/introspection.hpp>
 #include <sandboxclaim/machine/step.hpp>
-#include <sandboxclaim/render/standing.hpp>
 #include <sandboxclaim/testing/memory_cluster.hpp>
 #include <sandboxclaim/testing/memory_crypto.hpp>
 
@@ -21,17 +20,8 @@ bool has(std::string_view text, std::string_view part) {
 /// A sound workspace and a runner that does as the test says, round the API server's storage rules.
 struct step_bed {
     step_bed() {
-        decoder reader;
-        const json::object values = yaml("{namespace: {name: team}, sandbox: {id: coder}}");
-        for (const json::object& object : render_workspace(values_of(standing::profile::step, values, reader))) {
-            if (object.at("kind") == "NetworkPolicy") found.policies.emplace_back(object);
-            if (object.at("kind") == "Sandbox") found.sandbox = object;
-        }
-        found.sandbox.at("metadata").as_object()["uid"] = "sandbox-uid";
-        json::object pod = found.pod_template().value().as_object();
-        testing::merge_patch(pod, yaml("{kind: Pod, status: {phase: Running}, metadata: {name: coder, namespace: team, "
-                                       "ownerReferences: [{kind: Sandbox, uid: sandbox-uid}]}}"));
-        server.apply(pod);
+        workspaces::change(found.pod, "", "{kind: Pod, metadata: {name: coder, namespace: team}}");
+        server.apply(found.pod.as_object());
         found.pod = server.objects().at(pod_key);
     }
 
@@ -91,7 +81,7 @@ struct step_bed {
     testing::virtual_clock clock;
     mutable testing::memory_server server{clock};
     testing::memory_crypto crypto{clock};
-    workspace_objects found{"team", "coder"};
+    workspace_objects found = workspaces::running("{namespace: {name: team}, sandbox: {id: coder}}");
     step::assignment given{
         .bound = {.workflow = "Code", .agent = "coder", .step = "review", .classification = "internal"},
         .agent = {"team", "coder", {"review", "--all"}, 60},
@@ -167,7 +157,7 @@ TEST_CASE_FIXTURE(step_bed, "a workspace that fails its audit gets no Lease, and
         expected = ending::pod_drifted;
     }
     SUBCASE("open") {
-        found.policies.emplace_back(yaml("{spec: {podSelector: {}, policyTypes: [Egress], egress: [{}]}}"));
+        workspaces::add_policy(found, "{podSelector: {}, policyTypes: [Egress], egress: [{}]}");
         expected = ending::open_policy;
     }
     const step::conclusion end = run();
