@@ -8,7 +8,7 @@
 namespace sandboxclaim::step {
 namespace {
 
-/// Adds the document to the policy, and returns what is wrong with its form.
+/// Adds the document to the policy, and returns what it repeats.
 std::vector<offline::field_fault> add_document(const offline::document& source, policy& into) {
     if (!source.content.is_object()) return {{{}, "expected a policy, with workflows"}};
     std::vector<offline::field_fault> faults = offline::repeated_keys(source);
@@ -21,7 +21,7 @@ std::vector<offline::field_fault> add_document(const offline::document& source, 
     }
     decoder reader(decoder::unknown_fields::refuse);
     reader.read_fields(source.content.get_object(), into);
-    if (!reader.fault().empty()) faults.push_back({{}, reader.fault()});
+    if (!reader.fault().empty()) throw config_error(source.file + ": " + reader.fault());
     return faults;
 }
 

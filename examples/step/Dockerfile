@@ -6,4 +6,4 @@ FROM ${SANDBOXCLAIM} AS sandboxclaim
 FROM busybox:1.37.0
 COPY --from=sandboxclaim / /opt/sandboxclaim/
 COPY agent.sh /app/
-ENTRYPOINT ["/opt/sandboxclaim/lib/ld.so", "/opt/sandboxclaim/bin/sandboxclaim", "step", "idle"]
+ENTRYPOINT ["/opt/sandboxclaim/bin/ld.so", "/opt/sandboxclaim/bin/sandboxclaim", "step", "idle"]

@@ -25,7 +25,7 @@ stage_glibc() {
   libraries_of "$1" | grep -E "$glibc_library" | xargs cp --dereference --target-directory "$2/lib"
   install -D "$loader" "$2$loader"
   # One name on every architecture. Run by it, the program works wherever FOLDER is copied.
-  ln -sf "..$loader" "$2/lib/ld.so"
+  ln -sf "..$loader" "$2/bin/ld.so"
 }
 
 # Takes a staged folder. Adds the terms of each shared library in it, and of those that are compiled in.

@@ -21,11 +21,16 @@ ROUTE = "/v1/steps/introspect"
 GATEWAY_LABELS = {"app.kubernetes.io/name": "inference-gateway"}
 # It says which credential it was shown, without giving it away.
 GATEWAY = ["sh", "-c", r"""
-mkdir -p /tmp/www && cd /tmp/www && trap exit TERM
-while :; do nc -l -p 8080 -e sh -c '
-  while read -r name scheme value && [ -n "$scheme" ]; do [ "$name" != Authorization: ] || key=${value%?}; done
-  printf "HTTP/1.0 200 OK\r\n\r\n"; printf %s "$key" | sha256sum; cat >/dev/null & sleep 1'
-done & wait
+mkdir -p /tmp/www/cgi-bin && cd /tmp/www && echo ok >index.html
+cat >cgi-bin/gateway <<'CGI'
+#!/bin/sh
+head -c "$CONTENT_LENGTH" >/dev/null
+printf 'Content-Type: text/plain\r\n\r\n'
+printf %s "${HTTP_AUTHORIZATION#Bearer }" | sha256sum
+CGI
+chmod +x cgi-bin/gateway
+trap exit TERM
+httpd -f -p 8080 & wait
 """]
 WAITS = 'printf %s "$AGENTWORKFLOWS_API_KEY" >key.new; mv key.new key; until [ -e go ]; do sleep 0.05; done'
 
@@ -33,7 +38,7 @@ WAITS = 'printf %s "$AGENTWORKFLOWS_API_KEY" >key.new; mv key.new key; until [ -
 class Worker:
     def __init__(self, workspace, gateway, folder):
         self.workspace, self.folder = workspace, folder
-        self._gateway_url = f"http://gateway.{gateway.namespace}.svc.cluster.local:80"
+        self._gateway_url = f"http://gateway.{gateway.namespace}.svc.cluster.local:80/cgi-bin/gateway"
         self._started = []
         workspace.create(manifest("ServiceAccount", "worker"))
         self.rights = run(workspace.binary, "step", "rbac", "--policy", self._policy(["true"]),
@@ -150,7 +155,7 @@ def sha256(text):
 def test_the_example_agent_calls_its_gateway_and_leaves_two_receipts(worker, gateway):
     gateway.pod_ip("gateway")
     address = gateway.get("Service", "gateway")["spec"]["clusterIP"]
-    eventually("a route", lambda: worker.workspace.shell(f"timeout 3 wget -qO- http://{address} || true"))
+    eventually("a route", lambda: worker.workspace.shell(f"echo | nc -w 3 {address} 80 || true"))
     task = json.dumps({"command": ["rm", "-r", "."], "namespace": "default", "sandbox": "$(touch x)"})
     result = worker.step("Succeeded", ["sh", "/app/agent.sh"], stdin=task, run_id="review-17")
     start, completion = worker.receipts()
@@ -170,7 +175,8 @@ def test_a_whole_mebibyte_goes_in_and_out_and_text_is_as_the_command_wrote_it(wo
     assert worker.step("Succeeded", "cat", stdin=text, maxOutputBytes=2**20)["output"] == text
     assert worker.step("Succeeded", r"printf 'a\377b'")["output"] == "ab"
     out, err = worker.start("echo out; echo err >&2; exit 3", "-o", "text").communicate(timeout=PATIENCE)
-    assert out == "out\n" and [json.loads(line)["event"] for line in err.splitlines()[:2]] == ["agent_start", "agent_exec"]
+    assert out == "out\n"
+    assert [json.loads(line)["event"] for line in err.splitlines()[:2]] == ["agent_start", "agent_exec"]
     assert err.splitlines()[2:] == ["err", "sandboxclaim: CommandFailed: the command exited with 3"]
 
 

@@ -9,6 +9,8 @@
 #include "os/file.hpp"
 #include "volume/parcel.hpp"
 
+#include <sandboxclaim/engine/introspection.hpp>
+#include <sandboxclaim/machine/step.hpp>
 #include <sandboxclaim/model/calls.hpp>
 #include <sandboxclaim/model/decode_object.hpp>
 #include <sandboxclaim/policy/bearer.hpp>
@@ -145,6 +147,16 @@ void parcels(std::string_view input) {
     }
 }
 
+/// What a step reads from its workflow, its pod and a gateway.
+void steps(std::string_view input) {
+    require(!step::secret_in_text(std::string(input) + " Bearer 0123456789abcdefghij").empty());
+    if (const auto told = step::read_report(input)) require(step::read_report(write_report(*told)).has_value());
+    if (const auto gateway = step::gateway_address::parse(input)) require(gateway->port > 0);
+    const auto token = step::token_in_form(input);
+    if (const auto workspace = token ? step::workspace_of(*token) : std::nullopt)
+        require(is_dns_label(workspace->namespace_) && is_dns_label(workspace->name));
+}
+
 /// Any text is refused with a cause, or is checked as manifests and scenarios.
 void manifests(std::string_view input) {
     try {
@@ -172,7 +184,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
         const std::map<std::string_view, void (*)(std::string_view)> targets{
             {"durations", durations}, {"quantities", quantities}, {"paths", paths},
             {"handles", handles},     {"watches", watches},       {"kubeconfigs", kubeconfigs},
-            {"requests", requests},   {"parcels", parcels},       {"manifests", manifests}};
+            {"requests", requests},   {"parcels", parcels},       {"manifests", manifests},
+            {"steps", steps}};
         const char* const name = std::getenv("FUZZ_TARGET");  // NOLINT(concurrency-mt-unsafe): there is one thread.
         return targets.at(name ? name : "");
     }();

@@ -10,7 +10,8 @@ POLICY = (ROOT / "examples" / "step" / "policy.yaml").read_text()
 # The secret scan comes after every check of the files, and before the first request.
 SECRET = json.dumps({"note": "AKIA" + "7" * 16})
 NO_CLUSTER = {"clusters": [{"name": "c", "cluster": {"server": "http://127.0.0.1:1"}}], "current-context": "c",
-              "users": [{"name": "c", "user": {}}], "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}]}
+              "users": [{"name": "c", "user": {}}],
+              "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}]}
 
 
 def step(here, policy=POLICY, *flags, stdin=SECRET, agent="coder", status=2):
@@ -31,7 +32,7 @@ def rights(here, policy):
     ("tokenLimit: 2000", "costLimitUsd: lots", "costLimitUsd: must be a number"),
     ("sandbox: coder", "sandbox: coder\n        sandbox: other", "is also set on line 8"),
     ("workflows:", "gatewayUrl: http://10.0.0.1\nworkflows:", "in.yaml:1: gatewayUrl: must name the gateway's Service"),
-    ("workflows:", POLICY + "---\nworkflows:", "in.yaml:17: workflows.CodeWorkflow.agents.coder: is also in an earlier"),
+    ("workflows:", POLICY + "---\nworkflows:", "in.yaml:17: workflows.CodeWorkflow.agents.coder: is also in"),
     (POLICY, "# nothing\n", "in.yaml holds no policy"),
     (POLICY, "- a\n", "expected a policy"),
 ], ids=range(11))

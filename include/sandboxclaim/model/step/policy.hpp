@@ -22,7 +22,7 @@ struct agent_policy {
     std::int32_t max_output_bytes = 64 * 1024;
     std::string working_directory = "/workspace";
     /// Starts our binary in the pod. With its own loader, it needs nothing of the workspace's image.
-    std::vector<std::string> runner{"/opt/sandboxclaim/lib/ld.so", "/opt/sandboxclaim/bin/sandboxclaim"};
+    std::vector<std::string> runner{"/opt/sandboxclaim/bin/ld.so", "/opt/sandboxclaim/bin/sandboxclaim"};
 
     object_key key_as(resource type) const { return {type, namespace_, sandbox}; }
 };
