@@ -11,6 +11,7 @@
 #include "volume/shared_export.hpp"
 
 #include <sandboxclaim/engine/engine.hpp>
+#include <sandboxclaim/engine/introspection.hpp>
 
 namespace sandboxclaim::cli {
 namespace {
@@ -95,6 +96,7 @@ void serve(const serve_options& options, const log_sink& log) {
     engine controller({cluster, loop, content.get(), &crypto, sessions ? &*sessions : nullptr, log,
                        vouches ? &authority : nullptr, meter, grants ? &*grants : nullptr},
                       policy_of(options, access));
+    step::introspection steps({.cluster = cluster, .clock = loop, .crypto = &crypto, .log = log}, options.policy);
 
     std::optional<http::server> health;
     if (options.metrics_listen) {
@@ -118,7 +120,11 @@ void serve(const serve_options& options, const log_sink& log) {
     if (stopping) return;
     api.emplace(
         loop, api_listener(options, authority),
-        [&](const api_request& request, auto answer) { return controller.call(request, std::move(answer)); }, log);
+        [&](const api_request& request, auto answer) {
+            return request.path == step::introspection_route ? steps.call(request, std::move(answer))
+                                                             : controller.call(request, std::move(answer));
+        },
+        log);
 
     if (options.store_listen) {
         store.emplace(

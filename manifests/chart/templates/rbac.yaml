@@ -40,6 +40,10 @@
   resources: [secrets]
   verbs: [create, delete]
 {{- end }}
+# To check a step's credential.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get]
 {{- end -}}
 apiVersion: v1
 kind: ServiceAccount
@@ -72,6 +76,9 @@ rules:
     verbs: [get]
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
     verbs: [create]
   {{- if not .Values.watchNamespaces }}
   {{- include "sandboxclaim.namespacedRules" . | nindent 2 }}
