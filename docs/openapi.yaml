@@ -25,7 +25,7 @@ paths:
       parameters:
         - name: X-Omnia-Delegation
           in: header
-          description: A JWT that names the user for whom a mount is declared.
+          description: A JWT that names the user for whom a mount is declared, or whose browser session the sandbox has.
           schema: {type: string}
       requestBody:
         required: true
@@ -342,7 +342,7 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/Refusal"}
     Unauthenticated:
-      description: Unauthenticated, or InvalidDelegation.
+      description: Unauthenticated, InvalidDelegation, or ConnectionNeedsUser.
       headers:
         WWW-Authenticate:
           required: true
@@ -355,7 +355,7 @@ components:
       description: UnknownSandbox. The registry lacks the sandbox, or the claim does not exist.
       content: *refusal
     Mismatch:
-      description: DeclarationMismatch. The handle's claim is not what is asked for.
+      description: DeclarationMismatch, when the handle's claim is not what is asked for, or SessionNotStored.
       content: *refusal
     NotPromoted:
       description: >-
@@ -369,7 +369,7 @@ components:
       description: RequestTooLarge past 64 KiB of body, or HeadersTooLarge past 32 KiB of headers.
       content: *refusal
     CannotBeGiven:
-      description: The runtime or the mount is not valid, as with InvalidRuntime, UnknownMountRole or MountNotFound.
+      description: The runtime, the mount or a Connection is not valid, as with InvalidRuntime or MountNotFound.
       content: *refusal
     AtLimit:
       description: TooManyRequests, which passes, so try again. MaxPerSession or MaxInstances, which need a release.

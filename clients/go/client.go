@@ -54,7 +54,7 @@ func (c *Client) Acquire(ctx context.Context, request AcquireRequest) (Acquired,
 	return c.AcquireFor(ctx, request, "")
 }
 
-// AcquireFor is Acquire with the delegation token of the user for whom a mount is declared.
+// AcquireFor is Acquire with the delegation token of the user whose mount or browser session it is.
 func (c *Client) AcquireFor(ctx context.Context, request AcquireRequest, delegation string) (Acquired, error) {
 	var sandbox Acquired
 	request.AgentRuntime = c.config.Runtime

@@ -67,6 +67,7 @@ test_deployed() {
   build_for_test sandboxclaim
   need_real_pods
   need_cluster_services
+  need_proxy_clients
   quietly nice "$root/dev" image
   on_new_cluster node "${pytest[@]}" --maxfail=3 test/cluster/deployed
 }

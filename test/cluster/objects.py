@@ -14,6 +14,7 @@ KINDS = {
     "AgentRuntime": (API_VERSION, "agentruntimes", True),
     "ToolRegistry": (API_VERSION, "toolregistries", True),
     "Workspace": (API_VERSION, "workspaces", False),
+    "Connection": (API_VERSION, "connections", True),
     "Sandbox": ("agents.x-k8s.io/v1beta1", "sandboxes", True),
     "Deployment": ("apps/v1", "deployments", True),
     "Lease": ("coordination.k8s.io/v1", "leases", True),

@@ -84,6 +84,10 @@ class Issuer:
             self._binary, "token", "mint", "--key", self._key, "--subject", subject, "--session", session,
             "--runtime", agent.runtime, "--workspace", tenant.namespace, *flags).strip())
 
+    def identity(self, tenant, user, *flags):
+        return run(self._binary, "token", "identity", "--key", self._key, "--user", user, "--subject", user,
+                   "--workspace", tenant.namespace, *flags).strip()
+
     @staticmethod
     def carrying(agent, token):
         acting = copy.copy(agent)

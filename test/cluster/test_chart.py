@@ -66,6 +66,9 @@ def test_the_policy_follows_the_releases_namespace_and_is_named_for_its_rules():
     ("tls.secretName=mine", "--tls-ca=/tls/ca.crt"),
     ("tls.certManager.issuerRef.name=mine", "--tls-cert=/tls/tls.crt"),
     ("tls.extraNames={api.example}", "--tls-name=api.example"),
+    ("browserSessions.enabled=true", "--session-store=https://sandboxclaim.elsewhere.svc:8445"),
+    ("browserSessions.enabled=true", "--enrolment-viewer=elsewhere/app.kubernetes.io/component=dashboard"),
+    ("browserSessions.enabled=true,browserSessions.identityIssuer=people", "--identity-issuer=people"),
 ])
 def test_a_value_becomes_a_flag(value, flag):
     assert flag in daemon_container("--set", value)["args"]
@@ -79,6 +82,17 @@ def test_volume_agents_are_the_default_and_give_way_to_an_export():
     assert has_agents()
     assert not has_agents("--set", "workspaceContent.existingClaim=export")
     assert not has_agents("--set", "volumeAgent.enabled=false")
+
+
+def test_an_outside_session_store_needs_a_key_and_takes_no_right_to_read_secrets():
+    flags = "--set", "browserSessions.enabled=true,browserSessions.store.url=https://store.vault.svc/sessions"
+    with pytest.raises(Failure, match="store.secretName"):
+        render(*flags)
+    flags += "--set", "browserSessions.store.secretName=mine"
+    arguments = daemon_container(*flags)["args"]
+    assert "--grant-key=/session-store/grant.key" in arguments and "--session-store-listen" not in " ".join(arguments)
+    assert [rule["resourceNames"] for role in all_rendered("Role", *flags) for rule in role["rules"]
+            if "secrets" in rule["resources"] and "get" in rule["verbs"]] == [["sandboxclaim-authority"]]
 
 
 def test_cert_manager_fills_the_secret_that_the_daemon_mounts():

@@ -31,6 +31,8 @@ STARTS = {
     "AgentRuntime": [{"toolRegistryRef": {"name": "tools"}, "sandbox": {
         "connections": CONNECTIONS, "clientSelector": {"matchExpressions": [{"key": "a", "operator": "Exists"}]}}}],
     "ToolRegistry": [{"sandboxes": [{"name": "a", "class": {"name": "b"}, "connections": CONNECTIONS}]}],
+    "Connection": [{"hosts": ["a.example.com"], "secret": {"name": "a", "key": "b", "file": "~/c"}},
+                   {"hosts": ["*.example.com:80"], "browserSession": {"signedOutURLs": ["http://a.example.com"]}}],
     "Workspace": [{"namespace": {"name": "a"}, "storage": {}, "sandboxMountRoles": [{"name": "a", "path": "a/{id}"}]}],
 }
 TEXTS = ["", "a", "A", "a-b", "a--b", "-a", "a.b", "a_b", "a b", "a\n", "é", "1", "http", "a/b", "a/b/c", "/", "/a",

@@ -25,10 +25,10 @@ FAILING = {
     "a target without a workspace": ({}, {"targetPath": "projects/a"}, "WorkspaceNotSupported"),
     "a mount without a workspace": ({}, {"mounts": [{"role": "session"}]}, "WorkspaceNotSupported"),
     "a class without scratch": ({**WITH_WORKSPACE, "mounts": [{"role": "project"}]}, {}, "MountNotPermitted"),
-    "a connection": ({"connections": [{"role": "git"}]}, {"connections": [GIT]}, "ConnectionsNotGranted"),
+    "a connection": ({"connections": [{"role": "git"}]}, {"connections": [GIT]}, "ConnectionsNotConfigured"),
     "a required connection": ({"connections": [{"role": "git", "required": True}]}, {}, "ConnectionRequired"),
     "an enrolment": ({}, {"agentRuntimeRef": None, "enrolment": {"connection": "mail"}}, "EnrolmentNotConfigured"),
-    "an upstream Sandbox": ({"workload": "Sandbox"}, {}, "WorkloadNotSupported"),
+    "a Sandbox with no CRD": ({"workload": "Sandbox"}, {}, "WorkloadNotSupported"),
 }
 
 
@@ -74,7 +74,7 @@ def test_a_claim_that_cannot_be_honoured_fails_with_its_reason_an_event_and_no_p
 
 def test_a_registry_entry_never_runs_without_a_connection_that_it_asks_for(tenant):
     agent = tenant.set_up({"connections": [{"role": "git"}]}, {"connections": [GIT]})
-    assert refusal(agent.ask()) == (403, "ConnectionsNotGranted")
+    assert refusal(agent.ask()) == (422, "ConnectionsNotConfigured")
     assert tenant.list("Deployment") == []
 
 

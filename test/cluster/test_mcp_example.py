@@ -4,13 +4,13 @@ import json
 import re
 import shutil
 import sysconfig
-from pathlib import Path
 
 import pytest
 import yaml
 from client_tools import install_python_client, packages_of, publish, venv
-from kube import CLUSTER, ROOT, run
+from kube import ROOT, run
 from project import Person, files_in
+from rootfs import Rootfs
 
 EXAMPLE = ROOT / "examples" / "mcp"
 IMAGE = "localhost/mcp-sandbox:test"
@@ -23,27 +23,14 @@ def recipe(instruction):
 @pytest.fixture
 def image(cluster_state, tmp_path):
     """What the Dockerfile builds, with this system's Python in place of the base image's."""
-    rootfs = tmp_path / "rootfs"
-
-    def inside(path):
-        return rootfs / str(path).lstrip("/")
-
-    library = sysconfig.get_path("stdlib")
-    shutil.copytree(library, inside(library), ignore=shutil.ignore_patterns("test", "config-*"))
-    shutil.copytree(packages_of("mcp"), inside(sysconfig.get_path("purelib")))
-    programs = ["/usr/bin/python3", "/bin/sh", "/usr/bin/tee"]
-    loaded = re.findall(r"(/\S+) \(0x", run("ldd", *programs, *rootfs.rglob("*.so")))
-    for file in {*programs, *loaded}:
-        if not Path(file).is_relative_to(rootfs):
-            inside(file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(file, inside(file))
+    rootfs = Rootfs(tmp_path / "rootfs")
+    rootfs.add_python()
+    rootfs.add_folder(packages_of("mcp"), sysconfig.get_path("purelib"))
+    rootfs.add_programs("/usr/bin/python3", "/bin/sh", "/usr/bin/tee")
     for source, folder in map(str.split, recipe("COPY")):
-        inside(folder).mkdir(exist_ok=True)
-        shutil.copy(EXAMPLE / source, inside(folder))
-    run("chmod", "-R", "a+rX", rootfs)
-    run(CLUSTER, "image", cluster_state, IMAGE, rootfs, *json.loads(*recipe("ENTRYPOINT")))
-    shutil.rmtree(rootfs)
-    return IMAGE
+        rootfs.inside(folder).mkdir(exist_ok=True)
+        shutil.copy(EXAMPLE / source, rootfs.inside(folder))
+    return rootfs.load(cluster_state, IMAGE, *json.loads(*recipe("ENTRYPOINT")))
 
 
 def test_the_agent_writes_a_file_runs_a_command_and_the_work_is_promoted(binary, cluster, daemon, tenant, export, image,

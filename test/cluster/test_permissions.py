@@ -31,8 +31,8 @@ def as_daemon(daemon_kubeconfig):
 
 def test_the_daemon_holds_only_the_verbs_it_uses(cluster, tmp_path):
     assert rights(cluster, tmp_path, SYSTEM_NAMESPACE, "sandboxclaim") == {
-        **dict.fromkeys(["agentruntimes", "toolregistries", "workspaces", "sandboxclasses", "clustersandboxclasses"],
-                        READ),
+        **dict.fromkeys(["agentruntimes", "toolregistries", "workspaces", "sandboxclasses", "clustersandboxclasses",
+                         "connections"], READ),
         **dict.fromkeys(["validatingadmissionpolicies", "validatingadmissionpolicybindings"], READ),
         **dict.fromkeys(["services", "networkpolicies", "configmaps"], MANAGE),
         **dict.fromkeys(["sandboxclaims/status", "sandboxclaims/finalizers", "agentruntimes/finalizers",
@@ -41,7 +41,7 @@ def test_the_daemon_holds_only_the_verbs_it_uses(cluster, tmp_path):
         **dict.fromkeys(["customresourcedefinitions", "serviceaccounts"], {"get"}),
         "secrets": {"create", "get"},
         "deployments": MANAGE | {"patch"},
-        **dict.fromkeys(["sandboxclaims", "pods"], READ | {"create", "patch", "delete"}),
+        **dict.fromkeys(["sandboxclaims", "pods", "sandboxes"], READ | {"create", "patch", "delete"}),
         "versionrequests": READ | {"delete"},
         "leases": READ | {"create", "patch"},
         "persistentvolumeclaims": READ | {"create"},

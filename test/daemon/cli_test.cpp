@@ -90,6 +90,7 @@ TEST_CASE_FIXTURE(command_line, "a flag wins over its variable") {
 TEST_CASE_FIXTURE(command_line, "misuse of serve exits with 2 and names the cause") {
     // With no kubeconfig, a check that let a flag through would still stop before any socket is made.
     const std::string missing = files.path() / "missing";
+    const char* const proxy = R"({"image":"a"})";
     const std::vector<std::pair<std::vector<const char*>, std::string>> cases{
         {{"--bogus"}, "--bogus"},
         {{"--listen", "8083"}, "is not HOST:PORT"},
@@ -103,6 +104,15 @@ TEST_CASE_FIXTURE(command_line, "misuse of serve exits with 2 and names the caus
         {{"--authority-secret", "a/b", "--volume-agent", "{}"}, "it needs an image"},
         {{"--authority-secret", "a/b", "--volume-agent", R"({"imag":"a"})"}, "unknown field"},
         {{"--max-waiters", "0"}, "--max-waiters"},
+        {{"--egress-proxy", "{}"}, "it needs an image"},
+        {{"--egress-proxy", proxy, "--insecure-egress-test-host", "a.test"}, "is not HOST=IP"},
+        {{"--egress-proxy", proxy, "--session-store", "https://store.example.com"}, "SERVICE.NAMESPACE.svc"},
+        {{"--egress-proxy", proxy, "--session-store", "http://a.b.svc"}, "--insecure-http"},
+        {{"--egress-proxy", proxy, "--session-store", "https://a.b.svc"}, "needs --grant-key"},
+        {{"--egress-proxy", proxy, "--session-store", "https://a.b.svc", "--session-store-listen", ":1"}, "scheme"},
+        {{"--enrolment-viewer", "team"}, "is not NAMESPACE/LABEL=VALUE"},
+        {{"--enrolment-viewer", "team/a=b,"}, "is not NAMESPACE/LABEL=VALUE"},
+        {{"--enrolment-viewer", "team/a.io/b=c,d=e"}, "cannot read kubeconfig"},
         {{"--sandbox-mount-roles", "{"}, "not a JSON list"},
         {{"--sandbox-mount-roles", R"([{"name":"r","path":"{id}"}])"}, "role r: its path {id} could reach"},
         {{"--sandbox-mount-roles", R"([{"name":"r","path":"p/{id}","minrole":"owner"}])"}, "unknown field"},

@@ -43,7 +43,7 @@ TEST_CASE("what lies outside the subset is refused, even in a branch that is not
 TEST_CASE("base64 has the standard's values, and gives back any bytes") {
     CHECK(to_base64("f") + to_base64("fo") + to_base64("foo") + to_base64("\xfb\xff") == "Zg==Zm8=Zm9v+/8=");
     CHECK(from_base64("-_8") == "\xfb\xff");
-    test::check_property([](const std::string& bytes) { RC_ASSERT(from_base64(to_base64(bytes)) == bytes); });
+    test::check_property(200, [](const std::string& bytes) { RC_ASSERT(from_base64(to_base64(bytes)) == bytes); });
 }
 
 TEST_CASE("a container's message loses whatever looks like a token, a bearer value or a cookie") {

@@ -14,6 +14,7 @@
 #include <sandboxclaim/policy/storage.hpp>
 #include <sandboxclaim/policy/volume_agent.hpp>
 #include <sandboxclaim/render/network.hpp>
+#include <sandboxclaim/render/proxy.hpp>
 
 #include <algorithm>
 #include <iterator>

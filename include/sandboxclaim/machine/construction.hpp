@@ -2,6 +2,7 @@
 
 #include <sandboxclaim/machine/blueprint.hpp>
 #include <sandboxclaim/machine/plan.hpp>
+#include <sandboxclaim/policy/grant.hpp>
 #include <sandboxclaim/render/network.hpp>
 
 #include <optional>

@@ -3,6 +3,7 @@
 #include <sandboxclaim/policy/addresses.hpp>
 #include <sandboxclaim/policy/egress.hpp>
 #include <sandboxclaim/policy/outfit.hpp>
+#include <sandboxclaim/policy/readiness.hpp>
 #include <sandboxclaim/render/network.hpp>
 #include <sandboxclaim/render/workload.hpp>
 

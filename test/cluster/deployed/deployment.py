@@ -101,10 +101,12 @@ class Release:
     def address(self):
         return self.system("get", "service", "sandboxclaim", "-o", "jsonpath={.spec.clusterIP}")
 
+    def replicas(self):
+        return self.system("get", "pods", "-l", "app.kubernetes.io/name=sandboxclaim", "-o",
+                           "jsonpath={.items[*].status.podIP}").split()
+
     def metrics(self):
-        addresses = self.system("get", "pods", "-l", "app.kubernetes.io/name=sandboxclaim", "-o",
-                                "jsonpath={.items[*].status.podIP}").split()
-        return [Http(f"http://{address}:8080").request("GET", "/metrics").text for address in addresses]
+        return [Http(f"http://{address}:8080").request("GET", "/metrics").text for address in self.replicas()]
 
     def command(self, *arguments, status=0):
         done = subprocess.run([self.binary, *arguments], capture_output=True, text=True, timeout=240)
@@ -133,24 +135,31 @@ class Team(Tenant):
 
     def move_in(self, **entry):
         self.add_workspace(storage={"size": "1Gi", "storageClass": "local", **self.storage})
-        self.agent = self.set_up({"filesystem": WORKSPACE, "workload": "Pod"}, {"targetPath": TARGET, **entry},
-                                 maxConcurrent=8)
+        return self.connect(self.set_up({"filesystem": WORKSPACE, "workload": "Pod"}, {"targetPath": TARGET, **entry},
+                                        maxConcurrent=8))
+
+    def at(self, address, port, token, timeout=45):
+        """The daemon, under the authority that it has published here."""
         published = eventually("the authority", lambda: self.get("ConfigMap", "sandboxclaim-ca"))
         tls = NamedAddress(ssl.PROTOCOL_TLS_CLIENT)
         tls.verify_flags |= ssl.VERIFY_X509_STRICT
         tls.load_verify_locations(cadata=published["data"]["ca.crt"])
-        url = f"https://{self.release.address()}:8443"
+        return Http(f"https://{address}:{port}", token, tls, timeout=timeout)
+
+    def connect(self, agent):
+        address = self.release.address()
 
         def is_routed():
             try:
-                return Http(url, "", tls, timeout=2).request("GET", "/").status == 404
+                return self.at(address, 8443, "", timeout=2).request("GET", "/").status == 404
             except ssl.SSLCertVerificationError:
                 raise
             except OSError:
                 return False
 
         eventually("the Service to be routed", is_routed)
-        self.agent.http = Http(url, self.agent.token, tls, timeout=45)
+        self.agent = agent
+        agent.http = self.at(address, 8443, agent.token)
         return self
 
     def work(self, script, session="one"):

@@ -3,6 +3,7 @@
 #include <sandboxclaim/policy/claim_checks.hpp>
 #include <sandboxclaim/policy/egress.hpp>
 #include <sandboxclaim/policy/network_words.hpp>
+#include <sandboxclaim/render/proxy.hpp>
 #include <sandboxclaim/testing/offline/trial.hpp>
 
 #include <algorithm>
