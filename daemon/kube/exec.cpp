@@ -182,10 +182,11 @@ private:
     void upgrade(const credential_source::shared& proof) {
         namespace websocket = boost::beast::websocket;
         using boost::beast::http::field;
-        socket_.set_option(websocket::stream_base::decorator([proof](websocket::request_type& head) {
+        // Beast never destroys a decorator that it has moved from, so a capture that is const would leak.
+        socket_.set_option(websocket::stream_base::decorator([token = proof->token](websocket::request_type& head) {
             head.set(field::user_agent, "sandboxclaim/" SANDBOXCLAIM_VERSION);
             head.set(field::sec_websocket_protocol, exec_wire::protocol);
-            if (!proof->token.empty()) head.set(field::authorization, "Bearer " + proof->token);
+            if (!token.empty()) head.set(field::authorization, "Bearer " + token);
         }));
         socket_.binary(true);
         socket_.auto_fragment(false);

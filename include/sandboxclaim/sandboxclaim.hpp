@@ -6,6 +6,15 @@
 #include <sandboxclaim/engine/introspection.hpp>
 #include <sandboxclaim/machine/checkup.hpp>
 #include <sandboxclaim/machine/conversation.hpp>
+#include <sandboxclaim/policy/audit.hpp>
+#include <sandboxclaim/policy/proxy/client_hello.hpp>
+#include <sandboxclaim/policy/proxy/gate.hpp>
+#include <sandboxclaim/policy/proxy/response.hpp>
+#include <sandboxclaim/policy/rights.hpp>
+#include <sandboxclaim/policy/standing_checks.hpp>
+#include <sandboxclaim/ports/exec.hpp>
+#include <sandboxclaim/render/probe.hpp>
+#include <sandboxclaim/render/standing.hpp>
 #include <sandboxclaim/machine/smoke.hpp>
 #include <sandboxclaim/machine/step.hpp>
 #include <sandboxclaim/policy/addresses.hpp>

@@ -26,6 +26,7 @@ import limits  # noqa: E402
 import offline  # noqa: E402
 import peer  # noqa: E402
 import pods  # noqa: E402
+import proxy  # noqa: E402
 import ratios  # noqa: E402
 import step  # noqa: E402
 import sync  # noqa: E402
@@ -37,7 +38,7 @@ from rig import Figures, Rig, Round, Scenario  # noqa: E402
 SCENARIOS = {"steady": warm.STEADY, "burst": warm.BURST, "cold": cold.SCENARIO, "sync": sync.SCENARIO,
              "handover": handover.SCENARIO, "limits": limits.SCENARIO, "wide": wide.SCENARIO,
              "crowd": crowd.SCENARIO, "offline": offline.SCENARIO, "pods": pods.SCENARIO,
-             "audit": audit.SCENARIO, "step": step.SCENARIO}
+             "audit": audit.SCENARIO, "proxy": proxy.SCENARIO, "step": step.SCENARIO}
 
 
 def positive(text: str) -> int:
