@@ -112,7 +112,7 @@ private:
                 const refusal nobody{
                     reason::invalid_delegation,
                     token.empty()
-                        ? fmt::format("this mount needs a user, named by a token in the {} header", delegation_header)
+                        ? fmt::format("the call needs a user, named by a token in the {} header", delegation_header)
                         : "this install verifies no delegation tokens"};
                 start(*caller, *parsed, nobody);
                 return;

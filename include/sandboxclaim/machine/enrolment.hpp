@@ -99,7 +99,10 @@ private:
 
     construction build(const blueprint& wanted, const verdict& no_proxy) const {
         building_site site(seen_, wanted, now_);
-        if (!site.build_baseline()) return std::move(site.work);
+        if (!site.build_baseline()) {
+            site.work.waiting = no_proxy;
+            return std::move(site.work);
+        }
         if (!pod_) site.may_write(resource::pod, seen_.objects.pod);
         site.build_policy(site.metadata, seen_.objects.policy,
                           render_enrolment_policy(claim_, seen_.offered->spec, seen_.install->chosen.enrolment_viewers,

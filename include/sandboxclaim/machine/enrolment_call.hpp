@@ -129,7 +129,9 @@ private:
         if (auto refused = check(seen, claim)) return refuse(*refused, outfit_basis(claim));
         if (!seen.proof) return refuse(not_granted(claim.spec, seen.proof.error().message), policy_collections());
         if (const instant first = first_provable_moment(*seen.proof); now < first) return {.wake_at = first};
-        return {.actions = {create_request(claim.key(), manifest(resource::claim, claim.metadata, encode(claim.spec)))},
+        json::value spec = encode(claim.spec);
+        spec.get_object().erase("agentRuntimeRef");
+        return {.actions = {create_request(claim.key(), manifest(resource::claim, claim.metadata, std::move(spec)))},
                 .lock = session_lock(claim.runtime_key(), claim.spec.session_id)};
     }
 
