@@ -155,7 +155,8 @@ def sha256(text):
 def test_the_example_agent_calls_its_gateway_and_leaves_two_receipts(worker, gateway):
     gateway.pod_ip("gateway")
     address = gateway.get("Service", "gateway")["spec"]["clusterIP"]
-    eventually("a route", lambda: worker.workspace.shell(f"echo | nc -w 3 {address} 80 || true"))
+    knock = rf"printf 'GET / HTTP/1.0\r\n\r\n' | nc -w 3 {address} 80 || true"
+    eventually("a route to the gateway", lambda: worker.workspace.shell(knock))
     task = json.dumps({"command": ["rm", "-r", "."], "namespace": "default", "sandbox": "$(touch x)"})
     result = worker.step("Succeeded", ["sh", "/app/agent.sh"], stdin=task, run_id="review-17")
     start, completion = worker.receipts()
