@@ -22,6 +22,7 @@ library_tests = executable(
     'machine/step_test.cpp',
     'machine/smoke_test.cpp',
     'policy/audit_test.cpp',
+    'policy/connections_test.cpp',
     'policy/hosts_test.cpp',
     'policy/mounts_test.cpp',
     'policy/policy_test.cpp',

@@ -9,11 +9,14 @@
 #include "os/file.hpp"
 #include "volume/parcel.hpp"
 
+#include <sandboxclaim/core/base64.hpp>
+#include <sandboxclaim/core/go_template.hpp>
 #include <sandboxclaim/engine/introspection.hpp>
 #include <sandboxclaim/machine/step.hpp>
 #include <sandboxclaim/model/calls.hpp>
 #include <sandboxclaim/model/decode_object.hpp>
 #include <sandboxclaim/policy/bearer.hpp>
+#include <sandboxclaim/policy/exit_message.hpp>
 #include <sandboxclaim/policy/mount_roles.hpp>
 #include <sandboxclaim/policy/promotion.hpp>
 #include <sandboxclaim/policy/proxy/client_hello.hpp>
@@ -151,16 +154,6 @@ void parcels(std::string_view input) {
     }
 }
 
-/// What a step reads from its workflow, its pod and a gateway.
-void steps(std::string_view input) {
-    require(!step::secret_in_text(std::string(input) + " Bearer 0123456789abcdefghij").empty());
-    if (const auto told = step::read_report(input)) require(step::read_report(write_report(*told)).has_value());
-    if (const auto gateway = step::gateway_address::parse(input)) require(gateway->port > 0);
-    const auto token = step::token_in_form(input);
-    if (const auto workspace = token ? step::workspace_of(*token) : std::nullopt)
-        require(is_dns_label(workspace->namespace_) && is_dns_label(workspace->name));
-}
-
 void hosts(std::string_view input) {
     const testing::memory_suffixes suffixes;
     const std::string text(input);
@@ -202,6 +195,35 @@ void hellos(std::string_view input) {
     if (late && *late) require(**late == "a.com");
 }
 
+/// A field's value is never read as a template, and whether one renders does not depend on the values.
+void templates(std::string_view input) {
+    const auto full = render_template(input, {{"A", "{{.B}}"}, {"B", "\x01"}});
+    const auto empty = render_template(input, {{"A", ""}, {"B", ""}});
+    require(static_cast<bool>(full) == static_cast<bool>(empty));
+    require(full ? empty->size() <= input.size() : !full.error().message.empty());
+    if (input.find("{{") == std::string_view::npos) require(full && *full == input);
+    if (full && input.find_first_of("B\x01") == std::string_view::npos)
+        require(full->find('\x01') == std::string::npos);
+}
+
+/// Whatever comes before a token, and wherever the message is cut, none of the token is copied.
+void messages(std::string_view input) {
+    const std::string copied = copied_message(std::string(input) + " eyJ\x02\x80\x81.\x80\x81");
+    require(copied.size() <= 1024 && copied.find_first_of("\r\n") == std::string::npos);
+    if (input.find('\x80') == std::string_view::npos) require(copied.find('\x80') == std::string::npos);
+    require(from_base64(to_base64(input)) == input);
+}
+
+/// What a step reads from its workflow, its pod and a gateway.
+void steps(std::string_view input) {
+    require(!step::secret_in_text(std::string(input) + " Bearer 0123456789abcdefghij").empty());
+    if (const auto told = step::read_report(input)) require(step::read_report(write_report(*told)).has_value());
+    if (const auto gateway = step::gateway_address::parse(input)) require(gateway->port > 0);
+    const auto token = step::token_in_form(input);
+    if (const auto workspace = token ? step::workspace_of(*token) : std::nullopt)
+        require(is_dns_label(workspace->namespace_) && is_dns_label(workspace->name));
+}
+
 /// Any text is refused with a cause, or is checked as manifests and scenarios.
 void manifests(std::string_view input) {
     try {
@@ -227,10 +249,10 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     using namespace sandboxclaim::fuzz;
     static const auto target = [] {
         const std::map<std::string_view, void (*)(std::string_view)> targets{
-            {"durations", durations}, {"quantities", quantities},   {"paths", paths},     {"handles", handles},
-            {"watches", watches},     {"kubeconfigs", kubeconfigs}, {"hosts", hosts},     {"proxied", proxied},
-            {"hellos", hellos},       {"requests", requests},       {"parcels", parcels}, {"manifests", manifests},
-            {"steps", steps}};
+            {"durations", durations}, {"quantities", quantities},   {"paths", paths},      {"handles", handles},
+            {"watches", watches},     {"kubeconfigs", kubeconfigs}, {"hosts", hosts},      {"proxied", proxied},
+            {"hellos", hellos},       {"requests", requests},       {"parcels", parcels},  {"manifests", manifests},
+            {"steps", steps},         {"templates", templates},     {"messages", messages}};
         const char* const name = std::getenv("FUZZ_TARGET");  // NOLINT(concurrency-mt-unsafe): there is one thread.
         return targets.at(name ? name : "");
     }();

@@ -341,6 +341,8 @@ private:
         for (const json::object& object : yaml_file("test/scenarios/connections.yaml")) {
             if (!bed_.server.objects().contains(testing::key_of(object))) bed_.server.apply(object);
         }
+        bed_.server.handle(
+            {verb::patch, {resource::runtime, "team", "agent"}, yaml("{spec: {toolRegistryRef: {name: linked}}}")});
         bed_.install_policy();
     }
 

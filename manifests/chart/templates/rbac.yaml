@@ -34,16 +34,16 @@
 - apiGroups: [""]
   resources: [events{{ if include "sandboxclaim.hasVolumeAgents" . }}, secrets{{ end }}]
   verbs: [create]
-# To check a step's credential.
-- apiGroups: [coordination.k8s.io]
-  resources: [leases]
-  verbs: [get]
 {{- if .Values.browserSessions.enabled }}
 # For grants. The policy in browser-sessions.yaml keeps it to the daemon's own.
 - apiGroups: [""]
   resources: [secrets]
   verbs: [create, delete]
 {{- end }}
+# To check a step's credential.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get]
 {{- end -}}
 apiVersion: v1
 kind: ServiceAccount
