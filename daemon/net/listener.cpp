@@ -46,15 +46,16 @@ listener listen(event_loop& loop, const endpoint& address, std::function<void(st
     const auto adopt = [&loop, on_accept = std::move(on_accept)](int socket, bool ipv6) {
         on_accept(adopt_stream(loop, socket, ipv6));
     };
-    return listen_for_sockets(loop, address, adopt, std::move(log));
+    return listen_for_sockets(loop, address, [](int) {}, adopt, std::move(log));
 }
 
-listener listen_for_sockets(event_loop& loop, const endpoint& address,
+listener listen_for_sockets(event_loop& loop, const endpoint& address, const std::function<void(int socket)>& tune,
                             std::function<void(int socket, bool ipv6)> on_accept, log_sink log) try {
     const auto found = tcp::resolver(loop.context())
                            .resolve(address.host, std::to_string(address.port), tcp::resolver::numeric_service);
     const auto bound = std::make_shared<acceptor>(loop, found.begin()->endpoint());
     ::fcntl(bound->socket.native_handle(), F_SETFD, FD_CLOEXEC);
+    tune(bound->socket.native_handle());
     bound->on_accept = std::move(on_accept);
     bound->log = std::move(log);
     bound->accept();

@@ -16,8 +16,9 @@ struct listener {
 listener listen(event_loop& loop, const endpoint& address, std::function<void(std::shared_ptr<stream>)> on_accept,
                 log_sink log);
 
-/// The same, for a caller that works on the socket itself, and closes it.
-listener listen_for_sockets(event_loop& loop, const endpoint& address,
+/// The same, for a caller that works on the socket itself, and closes it. `tune` is given the listening socket, whose
+/// options the others inherit.
+listener listen_for_sockets(event_loop& loop, const endpoint& address, const std::function<void(int socket)>& tune,
                             std::function<void(int socket, bool ipv6)> on_accept, log_sink log);
 
 }  // namespace sandboxclaim::net

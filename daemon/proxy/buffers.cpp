@@ -13,7 +13,8 @@ namespace sandboxclaim::proxy {
 namespace {
 
 constexpr int max_unsent_bytes = 64 * 1024;
-constexpr std::size_t first_window_bytes = std::size_t{128} * 1024;
+constexpr std::size_t near_window_bytes = std::size_t{32} * 1024;
+constexpr std::size_t far_window_bytes = std::size_t{64} * 1024;
 constexpr std::size_t near_send_buffer_bytes = std::size_t{256} * 1024;
 
 void set_socket_option(int socket, int level, int name, int value) {
@@ -33,31 +34,36 @@ std::array<std::uint32_t, SK_MEMINFO_VARS> memory_of(int socket) {
     return figures;
 }
 
-}  // namespace
-
-void tune_socket(int socket) {
+void tune_socket(int socket, std::size_t window_bytes) {
     set_socket_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
     set_socket_option(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, max_unsent_bytes);
-    set_buffer_size(socket, SO_RCVBUF, first_window_bytes);
+    set_buffer_size(socket, SO_RCVBUF, window_bytes);
 }
 
-void tune_client_socket(int socket) {
-    tune_socket(socket);
+}  // namespace
+
+void tune_server_socket(int socket) {
+    tune_socket(socket, far_window_bytes);
+}
+
+void tune_listener(int socket) {
+    tune_socket(socket, near_window_bytes);
     set_buffer_size(socket, SO_SNDBUF, near_send_buffer_bytes);
 }
 
-std::size_t bytes_queued_in(int socket) {
+std::size_t bytes_reserved_by(int socket) {
     const auto figures = memory_of(socket);
-    return std::size_t{figures[SK_MEMINFO_RMEM_ALLOC]} + figures[SK_MEMINFO_WMEM_QUEUED];
+    return std::size_t{std::max(figures[SK_MEMINFO_RCVBUF], figures[SK_MEMINFO_RMEM_ALLOC])} +
+           figures[SK_MEMINFO_WMEM_QUEUED];
 }
 
 void receive_window::note_read(int socket, std::size_t bytes) {
     read_ += bytes;
-    const std::size_t size = first_window_bytes + drawn_;
-    if (read_ < 2 * size) return;
-    read_ = 0;
+    if (read_ < next_look_) return;
+    const std::size_t size = memory_of(socket)[SK_MEMINFO_RCVBUF];
+    next_look_ = read_ + 2 * size;
     // The first downloads leave some for later ones.
-    if (size > *allowance_ / 4) return;
+    if (size > *allowance_ / 16) return;
     set_buffer_size(socket, SO_RCVBUF, 2 * size);
     // net.core.rmem_max may have cut it.
     const std::size_t granted = std::max<std::size_t>(memory_of(socket)[SK_MEMINFO_RCVBUF], size);

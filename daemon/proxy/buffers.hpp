@@ -7,18 +7,18 @@ namespace sandboxclaim::proxy {
 
 // The kernel's socket buffers count against a container's memory, and left alone each grows to megabytes.
 
-/// What all connections together may hold, in the kernel and here.
-inline constexpr std::size_t max_buffered_bytes = std::size_t{40} * 1024 * 1024;
+/// What all connections together may hold or reserve, in the kernel and here.
+inline constexpr std::size_t max_buffered_bytes = std::size_t{46} * 1024 * 1024;
 /// What all receive buffers together may grow by. A fast, distant server needs a large one.
 inline constexpr std::size_t max_window_growth = std::size_t{12} * 1024 * 1024;
 
 /// Sends small writes at once, and queues little either way. Before connecting, it would cap the window for good.
-void tune_socket(int socket);
-/// The client is near, so little need be in flight to it.
-void tune_client_socket(int socket);
+void tune_server_socket(int socket);
+/// The same for clients. They are near, so their buffers are smaller, which the handshake must already announce.
+void tune_listener(int socket);
 
-/// The kernel's memory for what waits in a socket, in both directions.
-std::size_t bytes_queued_in(int socket);
+/// What waits to be sent, and the whole receive buffer, which can fill while this process is not running.
+std::size_t bytes_reserved_by(int socket);
 
 /// Doubles a busy socket's receive buffer while a shared allowance lasts. The kernel's own growth could not be taken
 /// back without dropping packets.
@@ -34,6 +34,7 @@ private:
     std::size_t* allowance_;
     std::size_t drawn_ = 0;
     std::size_t read_ = 0;
+    std::size_t next_look_ = std::size_t{32} * 1024;
 };
 
 }  // namespace sandboxclaim::proxy

@@ -85,8 +85,8 @@ void add_commands(CLI::App& program, const cli::console& streams) {
         ->type_name("HOST[:PORT]");
     command.add_option("--metrics-listen", flags->metrics_listen, "Serves /metrics, /healthz and /readyz")
         ->type_name("HOST:PORT");
-    command.add_option("--max-connections", flags->options.max_connections, "Clients at once")
-        ->check(CLI::Range(1, 10'000).description(""))
+    command.add_option("--max-connections", flags->options.max_connections, "Clients at once; it can only be lowered")
+        ->check(CLI::Range(std::size_t{1}, server_options().max_connections).description(""))
         ->capture_default_str();
     cli::add_duration(command, "--request-timeout", flags->options.request_timeout,
                       "For a request's head, and for a tunnel's ClientHello");

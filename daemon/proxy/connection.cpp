@@ -51,7 +51,6 @@ connection::connection(commons& shared, int socket, bool ipv6, bool is_surplus)
     : shared_(shared), client_(shared), server_(shared), is_surplus_(is_surplus) {
     client_.socket.assign(ipv6 ? tcp::v6() : tcp::v4(), socket);
     client_.socket.native_non_blocking(true);
-    tune_client_socket(socket);
 }
 
 void connection::start() {
@@ -114,7 +113,7 @@ void connection::dial(route rest) {
 }
 
 void connection::on_connected() {
-    tune_socket(server_.socket.native_handle());
+    tune_server_socket(server_.socket.native_handle());
     if (request_.is_tunnel()) {
         enter(phase::greeting, shared_.options.request_timeout);
         send(client_, std::string(tunnel_established), [this](bool) { read_hello(); });
@@ -254,7 +253,7 @@ std::size_t connection::buffered_bytes() {
     std::size_t total = request_.forwarded_head.size();
     for (side* const each : {&client_, &server_}) {
         total += each->inbox.capacity() + each->outbox.capacity() + each->onward.held_bytes() +
-                 bytes_queued_in(each->socket.native_handle());
+                 bytes_reserved_by(each->socket.native_handle());
     }
     return total;
 }

@@ -7,7 +7,7 @@ namespace {
 constexpr std::size_t max_surplus = 32;
 constexpr duration patrol_interval = std::chrono::milliseconds(100);
 /// Many connections can fill their buffers between two patrols.
-constexpr std::size_t stalls_between_checks = 16;
+constexpr std::size_t stalls_between_checks = 8;
 
 }  // namespace
 
@@ -21,7 +21,7 @@ server::server(net::event_loop& loop, const server_options& options, gate rules,
     for (const outcome_info& each : outcome_table)
         shared_.meter({metric::proxy_decisions, 0, {{"outcome", each.name}}});
     listener_ = net::listen_for_sockets(
-        loop, options.address, [this](int socket, bool ipv6) { admit(socket, ipv6); }, shared_.log);
+        loop, options.address, tune_listener, [this](int socket, bool ipv6) { admit(socket, ipv6); }, shared_.log);
 }
 
 server::~server() {

@@ -145,7 +145,9 @@ class Subject:
             with suppress(FileNotFoundError):
                 inodes.add(str(descriptor.stat().st_ino))
         rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines()[1:])
-        return sum(int(queue, 16) for row in rows if row[9] in inodes for queue in row[4].split(":")) / MIB
+        # A socket may be listed twice.
+        queues = {row[9]: row[4] for row in rows if row[9] in inodes}
+        return sum(int(queue, 16) for both in queues.values() for queue in both.split(":")) / MIB
 
     def memory_when_full(self) -> float:
         """Every tunnel is sent all that it takes, from both ends, and nothing is read."""
@@ -157,7 +159,7 @@ class Subject:
                     with suppress(BlockingIOError, ConnectionError):
                         end.send(block, socket.MSG_DONTWAIT)
                 queued = max(queued, self.queued_mebibytes())
-            return peak_mebibytes(self.pid) + queued
+        return peak_mebibytes(self.pid) + queued
 
 
 @contextmanager

@@ -153,6 +153,14 @@ def test_a_server_that_is_down_is_a_502(start):
         assert start(target).refusal(f"CONNECT {target} HTTP/1.1\r\n\r\n") == (502, "DialFailed")
 
 
+def test_a_dial_that_gets_no_answer_times_out(proxy, server):
+    # With its queue full, a listener ignores further connections.
+    server.socket.listen(0)
+    with socket.create_connection(("127.0.0.1", server.port)):
+        assert proxy.refusal(f"CONNECT {server.authority} HTTP/1.1\r\n\r\n") == (502, "DialFailed")
+    assert "timed out" in proxy.lines("decision")[0]["cause"]
+
+
 @pytest.mark.parametrize("sent, answer, outcome", [
     (client_hello("other.test"), ACCESS_DENIED, "ServerNameMismatch"),
     (client_hello(None), ACCESS_DENIED, "NoServerName"),
@@ -285,6 +293,7 @@ def test_an_idle_tunnel_is_closed(start, server):
 def test_when_buffers_fill_the_fullest_tunnels_are_closed(proxy, server):
     client, far_end = proxy.tunnel(server)
     never_read = [end for _ in range(255) for end in proxy.tunnel(server)]
+    assert proxy.metric("connections") == 256
     for end in never_read:
         end.setblocking(False)
         end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 128 << 10)
@@ -296,7 +305,7 @@ def test_when_buffers_fill_the_fullest_tunnels_are_closed(proxy, server):
         return "MemoryLimit" in proxy.outcomes()
 
     wait_for("a tunnel to be closed", flood)
-    wait_for("the buffers to be within the limit", lambda: proxy.metric("buffered_bytes") <= 40 << 20)
+    wait_for("the buffers to be within the limit", lambda: proxy.metric("buffered_bytes") <= 46 << 20)
     client.sendall(b"still open")
     assert read_until(far_end, b"open") == b"still open"
 
