@@ -87,6 +87,18 @@ TEST_CASE("a workspace's runtime class reaches its pod, and its command stays te
     CHECK(pod.at_pointer("/containers/0/command") == value_of("[a, $$(HOME)]"));
 }
 
+TEST_CASE("a workspace's account reads only its addresses, and its viewers change nothing") {
+    const json::value roles = rendered("Role", "rbac: {viewerGroup: g}");
+    CHECK(
+        roles.at_pointer("/0/rules") ==
+        value_of(
+            "[{apiGroups: [''], resources: [configmaps], verbs: [get], resourceNames: [agent-workspace-addresses]}]"));
+    for (const json::value& rule : roles.at_pointer("/1/rules").as_array())
+        CHECK(rule.at("verbs") == value_of("[get, list, watch]"));
+    CHECK(rendered("RoleBinding", "rbac: {viewerGroup: g}").at_pointer("/1/subjects") ==
+          value_of("[{kind: Group, name: g}]"));
+}
+
 TEST_CASE("a workspace has a shutdown policy only with a shutdown time") {
     CHECK(rendered("Sandbox", "workspace: {shutdownPolicy: Delete}").at_pointer("/0/spec").as_object().size() == 1);
     const json::value bounded = rendered("Sandbox", "workspace: {shutdownTime: 2030-01-01T00:00:00Z}");

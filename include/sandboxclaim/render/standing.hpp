@@ -3,8 +3,11 @@
 #include <sandboxclaim/model/standing.hpp>
 #include <sandboxclaim/policy/egress.hpp>
 #include <sandboxclaim/render/pod.hpp>
+#include <sandboxclaim/render/rbac.hpp>
 #include <sandboxclaim/render/volume_claim.hpp>
 
+#include <algorithm>
+#include <iterator>
 #include <string>
 #include <utility>
 #include <vector>
@@ -150,32 +153,21 @@ private:
     }
 
     void add_role(std::string_view role, json::array rules, json::object subject) {
-        const std::string group = "rbac.authorization.k8s.io";
-        const object_meta metadata = part(role);
-        add(group + "/v1", "Role", metadata)["rules"] = std::move(rules);
-        json::object& binding = add(group + "/v1", "RoleBinding", metadata);
-        binding["roleRef"] = {{"apiGroup", group}, {"kind", "Role"}, {"name", metadata.name}};
-        binding["subjects"].emplace_array().emplace_back(std::move(subject));
+        std::ranges::move(render_role(part(role), std::move(rules), std::move(subject)), std::back_inserter(made_));
     }
 
     void add_roles() {
-        using words = std::vector<std::string>;
-        const auto reading = [](std::string_view group, const words& resources, const words& names) {
-            map_of<words> rule{{"apiGroups", {std::string(group)}}, {"resources", resources}, {"verbs", {"get"}}};
-            if (names.empty()) rule["verbs"] = {"get", "list", "watch"};
-            if (!names.empty()) rule["resourceNames"] = names;
-            return encode(rule);
-        };
         json::array own;
-        own.push_back(reading("", {"configmaps"}, {part("addresses").name}));
+        own.push_back(role_rule("", {"configmaps"}, {"get"}, {part("addresses").name}));
         add_role(
             "runner", std::move(own),
             {{"kind", "ServiceAccount"}, {"name", given_.service_account.name}, {"namespace", given_.namespace_.name}});
         if (given_.rbac.viewer_group.empty()) return;
+        const std::vector<std::string> reading{"get", "list", "watch"};
         add_role("viewer",
-                 {reading("", {"pods", "pods/log", "configmaps", "persistentvolumeclaims", "events"}, {}),
-                  reading(group_of(resource::sandbox), {"sandboxes"}, {}),
-                  reading(group_of(resource::network_policy), {"networkpolicies"}, {})},
+                 {role_rule("", {"pods", "pods/log", "configmaps", "persistentvolumeclaims", "events"}, reading),
+                  role_rule(group_of(resource::sandbox), {"sandboxes"}, reading),
+                  role_rule(group_of(resource::network_policy), {"networkpolicies"}, reading)},
                  {{"kind", "Group"}, {"name", given_.rbac.viewer_group}});
     }
 
