@@ -1,11 +1,11 @@
 #include "cli/commands.hpp"
 #include "cli/foreground.hpp"
+#include "kube/json.hpp"
 #include "os/config_error.hpp"
 #include "os/file.hpp"
 #include "os/sha256.hpp"
 #include "web/site.hpp"
 
-#include <sandboxclaim/machine/client_request.hpp>
 #include <sandboxclaim/model/authority_copy.hpp>
 #include <sandboxclaim/model/stored_session.hpp>
 #include <sandboxclaim/policy/bearer.hpp>
@@ -56,10 +56,14 @@ void copy_grant(const fetch_flags& flags) {
         put_private_file(authority_beside(flags.copy_to), os::read_config_file("the store's authority", authority));
 }
 
+std::string reason_in(const kube::http_result& reply) {
+    return kube::text_field(kube::parse_object(reply.body).value_or(json::object()), "reason");
+}
+
 /// An outside store's reply could hold anything, so only a reason of one word is passed on.
 std::string describe_reply(const kube::http_result& reply) {
     if (!reply.failure.empty()) return reply.failure;
-    const std::string why = client_answer::of({reply.status, reply.body}).text("reason");
+    const std::string why = reason_in(reply);
     return fmt::format("the session store answered {}{}", reply.status, is_label_value(why) ? " " + why : "");
 }
 
@@ -81,8 +85,7 @@ void fetch_session(const fetch_flags& flags) {
             put_private_file(flags.state_file, reply.body);
             return;
         }
-        if (reply.status == 404 ||
-            client_answer::of({reply.status, reply.body}).text("reason") == name_of(reason::session_not_stored))
+        if (reply.status == 404 || reason_in(reply) == name_of(reason::session_not_stored))
             throw no_session("no session is stored");
         const bool may_pass = !reply.failure.empty() || reply.status == 429 || reply.status >= 500;
         if (!may_pass || waits.now() >= deadline) throw std::runtime_error(describe_reply(reply));

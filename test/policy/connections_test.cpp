@@ -69,7 +69,8 @@ TEST_CASE("a message is cut after its redaction, between characters") {
     CHECK(copied_message("xxx" + words + words).ends_with(" ..."));
 }
 
-std::string fitted(const std::string& connection, const std::string& class_changes = "{}") {
+std::string fitted(const std::string& connection, const std::string& class_changes = "{}",
+                   const std::string& daemon = "elsewhere") {
     json::object spec = test::yaml(
         "{image: x, env: [{name: HOME, value: /home/}, {name: GOPATH, value: '/opt/go:/home/go/path'}], connections: "
         "[{role: r, session: {stateFile: /home/state}}], "
@@ -83,8 +84,10 @@ std::string fitted(const std::string& connection, const std::string& class_chang
 
     sandbox_claim claim;
     claim.spec.connections = {{"r", "n"}};
-    const auto made =
-        outfit_of(claim, offered, {{"n", &bound}}, {.chosen = testing::with_connections({}), .has_grant_port = true});
+    const auto made = outfit_of(claim, offered, {{"n", &bound}},
+                                {.chosen = testing::with_connections({}),
+                                 .has_grant_port = true,
+                                 .user = "system:serviceaccount:" + daemon + ":d"});
     return made ? "accepted" : fmt::format("{}: {}", name_of(made.error().why), made.error().message);
 }
 
@@ -118,6 +121,7 @@ TEST_CASE("a Connection that is unsafe or does not fit is refused even if no sch
     for (const auto& [connection, wanted] : rows)
         CHECK_MESSAGE(fitted(connection).find(wanted) != std::string::npos, connection, " gave ", fitted(connection));
     CHECK(fitted(secret("file: ~/.netrc"), "{env: null}").ends_with("the class sets no HOME"));
+    CHECK(fitted(secret("variable: A"), "{}", "team").ends_with("which has its keys"));
 }
 
 }  // namespace

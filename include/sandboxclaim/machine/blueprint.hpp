@@ -165,9 +165,14 @@ inline verdict link(const claim_observation& seen, blueprint& wanted) {
     if (!bound) return bound.error();
     const auto& proxy = seen.install->chosen.egress_proxy;
     if (claim.spec.connections.empty() || !proxy) return std::nullopt;
-    if (bound->is_personal() && claim.spec.declared_by.empty() && !claim.ever_bound())
-        return refusal{reason::connection_needs_user,
-                       to_string(bound->session->key()) + " has a session for each user, and the claim names none"};
+    // Whose session a claim has is settled along with its proxy's address, and the Connection may have changed since.
+    const bool has_user = claim.status.proxy_ip.empty()
+                              ? !claim.spec.declared_by.empty()
+                              : holds(claim.status.conditions, condition_type::personal_session);
+    if (bound->is_personal() && !has_user && !keeps_its_pod(seen))
+        return refusal{
+            reason::connection_needs_user,
+            to_string(bound->session->key()) + " has a session for each user, and the claim was not made for one"};
     if (claim.spec.enrolment && !bound->session && !claim.ever_bound())
         return refusal{reason::connection_kind_not_accepted,
                        to_string(claim.connection_key(claim.spec.enrolment->connection)) + " has no browserSession"};

@@ -69,9 +69,9 @@ public:
         if (auto refused = check_enrolment_configured(*seen.install)) return refuse(*refused);
         const object_key key{resource::connection, namespace_, call_.connection};
         if (!seen.connection) return refuse({reason::connection_not_found, to_string(key) + " does not exist"}, {key});
+        if (call_.asked != enrolment_verb::begin) return forget(seen);
         const auto subject = session_subject(asker_, *seen.connection);
-        if (!subject) return refuse(subject.error(), {key});
-        return call_.asked == enrolment_verb::begin ? begin(seen, *subject, now) : forget(seen, *subject);
+        return subject ? begin(seen, *subject, now) : refuse(subject.error(), {key});
     }
 
 private:
@@ -110,12 +110,17 @@ private:
                 .reply = no_content()};
     }
 
-    plan forget(const enrolment_observation& seen, const std::string& subject) const {
+    /// Whatever the Connection says of `perUser` now, since either kind may have been stored before.
+    plan forget(const enrolment_observation& seen) const {
+        const bool shared = call_.asked == enrolment_verb::forget_shared_session;
+        if (shared && !asker_.is_owner())
+            return refuse({reason::insufficient_role, "only an owner of the Workspace may remove a shared session"});
         const session_store_settings& store = *seen.install->session_store();
         if (!store.embedded)
             return refuse({reason::enrolment_not_configured, "sessions are in an outside store; remove it there"});
         if (auto reads = confirmed_.owed({seen.connection->key()})) return std::move(*reads);
-        const std::string hash = crypto_.sha256(session_identity(seen.connection->metadata.uid, subject));
+        const std::string hash =
+            crypto_.sha256(session_identity(seen.connection->metadata.uid, shared ? "" : asker_.vuid));
         return {.actions = {cluster_request{verb::remove, stored_session_key(store.service.namespace_, hash)}},
                 .reply = no_content()};
     }

@@ -66,10 +66,16 @@ private:
 
     instant idle_at(const claim_status& status) const { return after_outage(stale_at(status, limits_)); }
 
+    /// Once the claim has been bound, its proxy comes and goes with its Connections.
+    verdict awaited_first_proxy() const {
+        return claim_.spec.connections.empty() || claim_.ever_bound() ? std::nullopt
+                                                                      : awaited_proxy(claim_, seen_.proxy);
+    }
+
     /// Nothing for a claim whose pod has become ready at the last moment.
     std::optional<plan> idle() const {
         const bool bound = claim_.is(claim_phase::bound);
-        if (!bound && is_serving(claim_, seen_.objects)) return std::nullopt;
+        if (!bound && is_serving(claim_, seen_.objects) && !awaited_first_proxy()) return std::nullopt;
         // The timeout may have been raised.
         if (auto reads = memory_.confirmed.owed({claim_.runtime_key()})) return reads;
         return bound ? promote_and_reap() : abandoned();
@@ -181,6 +187,7 @@ private:
     }
 
     plan admitted(const blueprint& wanted) const {
+        if (const verdict trouble = fetch_trouble(); trouble && is_final(trouble->why)) return fail(*trouble);
         construction work = build_sandbox(seen_, wanted, now_);
         take_up_released(work.actions);
         // Seeding is usually quick, and a write to say so would double the wait.
@@ -188,11 +195,12 @@ private:
             return {.actions = std::move(work.actions)};
         }
         const bool built = work.actions.empty();
-        const verdict no_proxy = wanted.links ? awaited_proxy(claim_, seen_.proxy) : std::nullopt;
+        const verdict no_proxy = awaited_first_proxy();
         const bool bound =
             is_serving(claim_, seen_.objects) && ((built && !work.seed_owed && !no_proxy) || claim_.ever_bound());
 
         verdict cause = built ? std::nullopt : memory_.build.setback();
+        if (!cause) cause = fetch_trouble();
         if (!cause) cause = work.waiting;
         if (!cause && !bound) cause = diagnose(claim_, seen_.objects);
         if (!cause && is_serving(claim_, seen_.objects)) cause = no_proxy;
@@ -221,6 +229,12 @@ private:
         append(next, std::move(work));
         if (bound) tidy(wanted, next);
         return next;
+    }
+
+    /// Such a pod is replaced, so this is the only time to say why.
+    verdict fetch_trouble() const {
+        const k8s::pod* pod = seen_.objects.pod;
+        return is_in_place(pod, claim_) && failed_fetch(*pod) ? pod_trouble(*pod) : std::nullopt;
     }
 
     refusal still_starting() const {

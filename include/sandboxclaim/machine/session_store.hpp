@@ -91,7 +91,7 @@ public:
             return grant_.use == grant_use::read ? plan{.reply = api_reply{200, session_}} : write(seen);
         }
         if (!seen.claim->live()) return ended();
-        // Whatever can fail goes first, and leaves the grant good for another try.
+        // All but the write itself goes first, so that a failure leaves the grant good for another try.
         if (grant_.use == grant_use::read && !has_read_) return {.actions = {cluster_request{verb::get, secret_}}};
         if (grant_.use == grant_use::write && !seen.shelf) return {.actions = {shelf_request()}};
         return spend(*seen.claim, now);

@@ -16,7 +16,7 @@ inline constexpr std::string_view sessions_route = "/v1/sessions/";
 inline constexpr duration shortest_enrolment = std::chrono::minutes(1);
 inline constexpr duration longest_enrolment = std::chrono::minutes(20);
 
-enum class enrolment_verb : std::uint8_t { begin, show, cancel, forget_session };
+enum class enrolment_verb : std::uint8_t { begin, show, cancel, forget_session, forget_shared_session };
 
 /// A call by a person. Who that is, and the namespace, come from the identity token alone.
 struct enrolment_call {
@@ -66,10 +66,16 @@ inline result<enrolment_call> parse_enrolment_call(const api_request& request) {
         return refusal{reason::invalid_request, "connection: must be the name of a Connection"};
     }
     const bool forgets = request.path.starts_with(sessions_route);
-    const std::string name = request.path.substr(forgets ? sessions_route.size() : enrolments_route.size() + 1);
-    if (!is_object_name(name)) return refusal{reason::unknown_route, "the path does not end in a name"};
-    if (forgets) return enrolment_call{.asked = enrolment_verb::forget_session, .connection = name};
-    return enrolment_call{.asked = shows ? enrolment_verb::show : enrolment_verb::cancel, .enrolment = name};
+    std::string_view rest =
+        std::string_view(request.path).substr(forgets ? sessions_route.size() : enrolments_route.size() + 1);
+    const std::string name(detail::take(rest, rest.find('/')));
+    if (!is_object_name(name) || (!rest.empty() && (!forgets || rest != "/shared")))
+        return refusal{reason::unknown_route, "the path does not end in a name"};
+    if (!forgets)
+        return enrolment_call{.asked = shows ? enrolment_verb::show : enrolment_verb::cancel, .enrolment = name};
+    return enrolment_call{
+        .asked = rest.empty() ? enrolment_verb::forget_session : enrolment_verb::forget_shared_session,
+        .connection = name};
 }
 
 }  // namespace sandboxclaim

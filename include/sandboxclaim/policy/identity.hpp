@@ -45,7 +45,7 @@ inline result<person> read_identity(const json::object& payload, const std::stri
     return token;
 }
 
-/// Whose session this person may store or remove: their own, or if they are an owner the shared one, which is nobody's.
+/// Whose session this person may store: their own, or if they are an owner the shared one, which is nobody's.
 inline result<std::string> session_subject(const person& asker, const sandbox_connection& connection) {
     const std::string named = to_string(connection.key());
     const auto& session = connection.spec.browser_session;

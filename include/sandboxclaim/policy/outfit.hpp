@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/policy/bearer.hpp>
 #include <sandboxclaim/policy/connection_checks.hpp>
 #include <sandboxclaim/policy/session_args.hpp>
 #include <sandboxclaim/policy/settings.hpp>
@@ -52,22 +53,22 @@ public:
               const suffix_port& suffixes)
         : claim_(claim), offered_(offered), install_(install), suffixes_(suffixes) {}
 
-    /// Changes nothing if it refuses.
+    /// A sound Connection's hosts are opened even if its credential does not fit, so that an edit of the class cuts no
+    /// running sandbox off.
     verdict add(const std::string& role_name, const sandbox_connection& bound) {
+        const auto rules = hosts_of(bound, suffixes_);
+        if (!rules) return rules.error();
+        for (const host_rule& rule : *rules) {
+            made.hosts.insert(rule.text());
+            made.domains.insert(suffixes_.registrable_domain(rule.host()).value_or(rule.host()));
+        }
         const class_connection* role = offered_.spec.connection_role(role_name);
         if (!role) {
             return refusal{reason::connection_role_unknown,
                            fmt::format("{} has no role {} in spec.connections", to_string(offered_.key()), role_name)};
         }
-        const auto rules = hosts_of(bound, suffixes_);
-        if (!rules) return rules.error();
-        if (auto refused = bound.spec.secret ? add_secret(bound, *bound.spec.secret) : std::nullopt) return refused;
-        if (auto refused = bound.spec.browser_session ? add_session(bound, *role) : std::nullopt) return refused;
-        for (const host_rule& rule : *rules) {
-            made.hosts.insert(rule.text());
-            made.domains.insert(suffixes_.registrable_domain(rule.host()).value_or(rule.host()));
-        }
-        return std::nullopt;
+        if (bound.spec.secret) return add_secret(bound, *bound.spec.secret);
+        return bound.spec.browser_session ? add_session(bound, *role) : std::nullopt;
     }
 
     outfit made;
@@ -84,6 +85,9 @@ private:
     }
 
     verdict add_secret(const sandbox_connection& bound, connection_secret secret) {
+        if (bound.metadata.namespace_ == home_of(install_.user, ""))
+            return invalid_connection(bound,
+                                      "spec.secret is refused in the daemon's own namespace, which has its keys");
         if (secret.file.starts_with('~')) {
             if (!home().starts_with('/')) return conflict(bound, "its file is below ~, and the class sets no HOME");
             secret.file.replace(0, 1, home());

@@ -61,7 +61,8 @@ def load_images(cluster_state, folder):
         else:
             shutil.copy(origin, tools.inside(origin))
     helpers = Path(run("/usr/bin/git", "--exec-path").strip())
-    tools.add_programs("/usr/bin/python3", "/usr/bin/curl", "/usr/bin/git", helpers / "git", helpers / "git-remote-https")
+    tools.add_programs("/usr/bin/python3", "/usr/bin/curl", "/usr/bin/git", helpers / "git",
+                       helpers / "git-remote-https")
     write_site(tools.inside("/site"), folder / "work")
     shutil.copy(Path(__file__).with_name("bridge.py"), tools.folder)
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from deployment import Release
 from kube import SYSTEM_NAMESPACE, Failure, Http
-from objects import condition, manifest, name_of, shell_pod
+from objects import LABEL, condition, manifest, name_of, shell_pod
 from outside import AUTHORITY, BRIDGE, OTHER_SITE, PORT, SITE, TOOLS, load_images, start_site
 from project import Issuer
 from tenant import Shell, eventually, in_background, refusal
@@ -72,8 +72,8 @@ def test_a_sandbox_reaches_its_connections_hosts_and_nothing_else(world):
     eventually("the proxy to be routed", lambda: curl(URL) == "hello")
     assert shell.run("echo $SITE_TOKEN, `cat ~/.key`") == "in a variable, in a file"
     assert shell.run(f"cd && git clone -q {URL}/work.git && cat work/file").endswith("cloned")
-    assert shell.run(f"cd && python3 -m pip -q install --target lib --index-url {URL} tiny && cat lib/tiny.py").endswith(
-        "ANSWER = 42")
+    pip = f"python3 -m pip -q install --no-compile --disable-pip-version-check --target lib --index-url {URL}"
+    assert shell.run(f"cd && {pip} tiny && cat lib/tiny.py").endswith("ANSWER = 42")
     assert shell.run(f"python3 -c 'import requests; print(requests.get(\"{URL}/page\").text)'") == "hello"
 
     # The same server has the other name, and an ordinary pod reaches it.
@@ -112,7 +112,8 @@ def test_people_enrol_and_each_ones_sandbox_starts_with_their_own_session(world)
     team = move_in(world, [{"role": "browser", "session": {"stateFile": "/home/agent/state/session.json"}}],
                    [{"role": "browser", "name": "mail"}])
     team.create(manifest("Connection", "mail", {"hosts": [f"{SITE}:{PORT}"], "browserSession": {"signInURL": URL}}))
-    first, second = (team.at(release.address(), 8443, world.issuer.identity(team, user)) for user in ["first", "second"])
+    first, second = (team.at(release.address(), 8443, world.issuer.identity(team, user))
+                     for user in ["first", "second"])
 
     def await_phase(person, name, phase):
         def state():
@@ -157,7 +158,7 @@ def test_people_enrol_and_each_ones_sandbox_starts_with_their_own_session(world)
     eventually("the way to the store to close", lambda: not opens(shells["first"], store))
 
     def stored():
-        return release.system("get", "secrets", "-l", "omnia.altairalabs.ai/sandbox-browser-sessions", "-o", "name").split()
+        return release.system("get", "secrets", "-l", LABEL + "sandbox-browser-sessions", "-o", "name").split()
 
     assert len(stored()) == 2
     first.call("DELETE", "/v1/sessions/mail")
