@@ -57,7 +57,7 @@ inline constexpr auto metric_table = std::to_array<metric_info>({
     {metric_type::snapshot, "draining", "1 during a drain."},
     {metric_type::counter, "proxy_decisions_total", "What the egress proxy allowed, refused or cut off."},
     {metric_type::snapshot, "proxy_connections", "Clients of the egress proxy."},
-    {metric_type::snapshot, "proxy_buffered_bytes", "Held or reserved for those clients, in the proxy and in the kernel."},
+    {metric_type::snapshot, "proxy_buffered_bytes", "Held or reserved for those clients, in the kernel too."},
 });
 
 /// It borrows its labels for the length of the call.
