@@ -21,11 +21,13 @@ stage_program "$1" "$2"
 stage_glibc "$1" "$2"
 install -D "$SANDBOXCLAIM_CACHE/busybox/busybox" "$3/bin/busybox"
 "$3/bin/busybox" --list | grep -vx busybox | xargs -I{} ln -s busybox "$3/bin/{}"
+install "$(command -v curl)" "$3/bin/curl"
+ldd "$3/bin/curl" | grep -o '/[^ ]*' | xargs cp --parents -t "$3"
 """
 
 
 def load_image(binary: Path) -> str:
-    """Follows the Dockerfile, with the node's busybox as the base, and returns the image's name."""
+    """Follows the Dockerfile, with the node's busybox and curl as the base, and returns the image's name."""
     def recipe(instruction: str) -> list[str]:
         return str(*re.findall(rf"^{instruction} (.*)", (EXAMPLE / "Dockerfile").read_text(), re.MULTILINE)).split()
 

@@ -4,6 +4,8 @@
 
 #include <sandboxclaim/core/paths.hpp>
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,7 +19,7 @@
 namespace sandboxclaim::step {
 namespace {
 
-constexpr std::size_t most_strays_named = 5;
+constexpr std::size_t most_named = 5;
 constexpr int most_looks = 20;
 
 struct process {
@@ -27,6 +29,8 @@ struct process {
     pid_t group{};
     pid_t session{};
     bool is_live{};
+
+    std::string shown() const { return fmt::format("{} (pid {})", printable(name), id); }
 };
 
 /// From a line such as `7 (sleep) S 1 7 7 ...`, in which the name may hold anything.
@@ -59,6 +63,14 @@ struct process_table {
     }
 };
 
+/// Nothing is written. `/dev/null` opens too, but passes nothing on.
+bool has_open_input(const process& one) {
+    const std::string path = fmt::format("/proc/{}/fd/0", one.id);
+    const os::descriptor input(::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    struct stat status {};
+    return input && ::fstat(input.get(), &status) == 0 && (!S_ISCHR(status.st_mode) || ::isatty(input.get()) == 1);
+}
+
 }  // namespace
 
 std::vector<std::string> find_strays() {
@@ -67,12 +79,23 @@ std::vector<std::string> find_strays() {
         const process_table table;
         std::vector<std::string> strays;
         for (const process& one : table.rows) {
-            if (one.is_live && one.session != allowed && one.id != ::getpid() && strays.size() < most_strays_named)
-                strays.push_back(fmt::format("{} (pid {})", printable(one.name), one.id));
+            if (one.is_live && one.session != allowed && one.id != ::getpid() && strays.size() < most_named)
+                strays.push_back(one.shown());
         }
         if (!strays.empty() || table.is_settled) return strays;
     }
     return {"some that come and go too fast to name"};
+}
+
+std::vector<std::string> find_open_inputs() {
+    const pid_t containers_own = ::getsid(1);
+    const process_table table;
+    std::vector<std::string> found;
+    for (const process& one : table.rows) {
+        if (one.session == containers_own && found.size() < most_named && has_open_input(one))
+            found.push_back(one.shown());
+    }
+    return found;
 }
 
 bool kill_descendants(std::chrono::seconds patience) {

@@ -11,6 +11,10 @@ namespace sandboxclaim::step {
 /// so this finds whatever came in by an exec, however it has hidden since.
 std::vector<std::string> find_strays();
 
+/// The first few inside that session whose standard input we can write to. A shell there would run what a command
+/// wrote, and that would be neither a descendant nor a stray.
+std::vector<std::string> find_open_inputs();
+
 /// For a subreaper, whose descendants all become its children in the end. False if some outlast `patience`.
 bool kill_descendants(std::chrono::seconds patience);
 

@@ -47,6 +47,7 @@ assignment approved(const policy& given, binding bound) {
             .agent = agent,
             .limits = static_cast<const gateway_limits&>(workflow),
             .gateway_url = given.gateway_url,
+            .gateway_port = given.gateway_port,
             .secret = os::random_hex() + os::random_hex()};
 }
 

@@ -157,9 +157,10 @@ report carry_out(const orders& given) {
 
 void serve_orders(std::ostream& out) {
     keep_others_out();
-    const greeting hello{.strays = find_strays()};
+    const greeting hello{.strays = find_strays(), .open_inputs = find_open_inputs()};
     out << encode(hello) << '\n' << std::flush;
     if (!hello.strays.empty()) throw std::runtime_error("other processes are running, so no command is");
+    if (!hello.open_inputs.empty()) throw std::runtime_error("a command could write to another process, so none runs");
     // A runner whose worker is lost would be a stray itself.
     ::alarm(static_cast<unsigned>(time_to_start.count()));
     const std::string text = os::read_past(max_orders_bytes, "-");

@@ -3,7 +3,8 @@
 ARG SANDBOXCLAIM=sandboxclaim:0.1.0
 FROM ${SANDBOXCLAIM} AS sandboxclaim
 
-FROM busybox:1.37.0
+FROM alpine:3.21
+RUN apk add --no-cache curl
 COPY --from=sandboxclaim / /opt/sandboxclaim/
 COPY agent.sh /app/
 ENTRYPOINT ["/opt/sandboxclaim/bin/ld.so", "/opt/sandboxclaim/bin/sandboxclaim", "step", "idle"]

@@ -7,7 +7,9 @@ import pytest
 
 # Process 1 leads its session, and the runner has another, as after an exec. A second runner then tells what is left.
 CONTAINER = """
-setsid "$0" step runner
+exec 3<&0 </dev/null
+{before}
+setsid "$0" step runner <&3 3<&-
 echo "status $?" >status
 setsid "$0" step runner </dev/null >left 2>/dev/null
 true
@@ -18,8 +20,8 @@ true
 def container(binary, tmp_path):
     def start(stdin, before=""):
         done = subprocess.run(
-            ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "setsid", "sh", "-c", before + CONTAINER,
-             binary], cwd=tmp_path, input=stdin, capture_output=True, timeout=120)
+            ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "setsid", "sh", "-c",
+             CONTAINER.format(before=before), binary], cwd=tmp_path, input=stdin, capture_output=True, timeout=120)
         assert done.returncode == 0 and b"Sanitizer" not in done.stderr and b"runtime error" not in done.stderr, \
             done.stderr
         greeting, _, rest = done.stdout.partition(b"\n")
@@ -110,6 +112,18 @@ def test_a_stray_stops_the_runner_and_is_left_alone_like_the_entrypoints_childre
     greeting, rest = container(orders(tmp_path, "touch ran"), stray + "until [ -e up ]; do sleep 0.01; done")
     assert [name.partition(" (pid")[0] for name in greeting["strays"]] == ["a) S 1"]
     assert rest == b"" and not (tmp_path / "ran").exists() and left_in(tmp_path) == greeting["strays"]
+
+
+@pytest.mark.parametrize("before", [
+    "mkfifo input; exec <>input",
+    "touch input; exec <input",
+    "exec <>/dev/ptmx",
+    "sleep 600 2>&- | sh -c 'touch up; read -r line' >&- 2>&- & until [ -e up ]; do sleep 0.01; done",
+])
+def test_nothing_runs_where_it_could_write_to_the_entrypoints_input(container, tmp_path, before):
+    greeting, rest = container(orders(tmp_path, "touch ran"), before)
+    assert [name.partition(" (pid")[0] for name in greeting["openInputs"]] == ["sh"]
+    assert rest == b"" and not (tmp_path / "ran").exists()
 
 
 def test_orders_that_are_cut_short_or_of_another_version_run_nothing(container, tmp_path):

@@ -96,7 +96,8 @@ class Worker:
     def _policy(self, command, **agent):
         path = self.folder / f"{uuid.uuid4().hex}.json"
         place = {"namespace": self.workspace.namespace, "sandbox": self.workspace.name}
-        path.write_text(json.dumps({"gatewayUrl": self._gateway_url, "classification": "restricted", "workflows": {
+        gateway = {"gatewayUrl": self._gateway_url, "gatewayPort": 8080}
+        path.write_text(json.dumps({**gateway, "classification": "restricted", "workflows": {
             "Code": {"allowedModels": ["small"], "costLimitUsd": 1,
                      "agents": {"coder": {**place, "command": command, "costUsd": 0.01, **agent}}}}}))
         return path
@@ -105,9 +106,11 @@ class Worker:
 @pytest.fixture(scope="module")
 def gateway(cluster):
     with closing(Tenant(cluster)) as made:
-        made.create(shell_pod("gateway", GATEWAY_LABELS, GATEWAY))
+        pod = shell_pod("gateway", GATEWAY_LABELS, GATEWAY)
+        pod["spec"]["containers"][0]["ports"] = [{"name": "http", "containerPort": 8080}]
+        made.create(pod)
         made.create(manifest("Service", "gateway",
-                             {"selector": GATEWAY_LABELS, "ports": [{"port": 80, "targetPort": 8080}]}))
+                             {"selector": GATEWAY_LABELS, "ports": [{"port": 80, "targetPort": "http"}]}))
         yield made
 
 
@@ -158,7 +161,9 @@ def test_the_example_agent_calls_its_gateway_and_leaves_two_receipts(worker, gat
     knock = rf"printf 'GET / HTTP/1.0\r\n\r\n' | nc -w 3 {address} 80 || true"
     eventually("a route to the gateway", lambda: worker.workspace.shell(knock))
     task = json.dumps({"command": ["rm", "-r", "."], "namespace": "default", "sandbox": "$(touch x)"})
-    result = worker.step("Succeeded", ["sh", "/app/agent.sh"], stdin=task, run_id="review-17")
+    watched = 'curl() { echo "$@" >arguments; command curl "$@"; }; . /app/agent.sh'
+    result = worker.step("Succeeded", watched, stdin=task, run_id="review-17")
+    assert "awf_" not in (worker.workspace.files / "arguments").read_text()
     start, completion = worker.receipts()
     assert result["output"] == (worker.workspace.files / "review.txt").read_text()
     assert result["output"].split()[0] == start["credentialSha256"]
@@ -219,6 +224,20 @@ def test_a_command_can_reach_into_neither_the_runner_nor_the_first_process(worke
     script = "for pid in 1 $PPID; do for file in environ fd/0; do (: </proc/$pid/$file) && echo $pid/$file; done; done"
     result = worker.step("Succeeded", script + "; true")
     assert "output" not in result and result["errors"].count("Permission denied") == 4
+
+
+def test_no_step_runs_beside_a_shell_that_reads_its_standard_input(worker):
+    workspace = worker.workspace
+    sandbox = workspace.get("Sandbox", "coder")["spec"]["podTemplate"]["spec"]
+    shell = {**sandbox["containers"][0], "command": ["sh", "-c", "trap exit TERM; read -r line"], "stdin": True}
+    workspace.patch("Sandbox", "coder", spec={"podTemplate": {"spec": {"containers": [shell]}}})
+    try:
+        workspace.replace_pod()
+        assert "standard input of sh (pid 1)" in worker.step("NotStarted", "touch beside")["message"]
+        assert not (workspace.files / "beside").exists()
+    finally:
+        workspace.patch("Sandbox", "coder", spec={"podTemplate": {"spec": sandbox}})
+        workspace.replace_pod()
 
 
 def test_without_a_start_receipt_nothing_runs(worker):

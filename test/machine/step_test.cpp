@@ -147,6 +147,22 @@ TEST_CASE("secrets are known by their shapes, and prose is left alone") {
         CHECK_MESSAGE(step::secret_in_text(text).empty(), text);
 }
 
+TEST_CASE("no escape or colour hides a secret, and a name that only starts like one is none") {
+    const std::string body(36, 'A');
+    for (const std::string before : {R"("token:\n)", R"(a\\t)", R"(a\u003d)", R"(a\x20)", "key%3D", "100%", R"(C:\)",
+                                     "a\x1b[1;31m", "\x1b[m\x1b[K", "\x1b(B", R"(\u001b[32m)", R"(\033[0m)", R"(\e[1m)"}) {
+        CHECK_MESSAGE(step::secret_in_text(before + "ghp_" + body) == "a GitHub token", before);
+        CHECK_MESSAGE(step::secret_in_text(before + "AKIA" + body) == "an AWS access key", before);
+        CHECK_MESSAGE(step::secret_in_text(before).empty(), before);
+    }
+    CHECK(step::secret_in_text("\x1b[31mghp_\x1b[0m" + body) == "a GitHub token");
+    CHECK(step::secret_in_text(R"(pg:\/\/me:hunter2@db)") == "a URL with a password");
+    for (const char* text : {"ASIA-PACIFIC-REVENUE-2026", "ASIAN_MARKETS_OUTLOOK_2026", "AKIAlongerThanSixteenLetters",
+                             "hf_model_cache_directory_for_Llama_3_70B", "npm_package_dependencies_left_pad_1_3_0_x",
+                             R"(http://db:5432\nme@example.com)", R"(\u00)", "\x1b["})
+        CHECK_MESSAGE(step::secret_in_text(text).empty(), text);
+}
+
 TEST_CASE_FIXTURE(step_bed, "a workspace that fails its audit gets no Lease, and each cause has its outcome") {
     ending expected = ending::audit_failed;
     SUBCASE("not running") {
@@ -228,6 +244,16 @@ TEST_CASE_FIXTURE(step_bed, "a lost worker's credential expires, and its step st
     CHECK(step::record_on(lease()).value_or(step::lease_record()).attempts.size() == step::most_attempts_kept);
 }
 
+TEST_CASE_FIXTURE(step_bed, "a step whose pod went from under it is remembered however many follow") {
+    after(hand_over + 1, [](step::reply& reply) { reply = {{outcome::not_found}}; });
+    CHECK(run().outcome == ending::pod_replaced);
+    mishap_at = 0;
+    clock.advance(90s);
+    for (std::size_t more = 0; more < step::most_attempts_kept; ++more)
+        REQUIRE(run(std::to_string(more)).outcome == ending::succeeded);
+    CHECK(has(run().message, "whose outcome is PodReplaced"));
+}
+
 TEST_CASE_FIXTURE(step_bed, "nothing is handed to a runner that is late, has company, or is in another pod") {
     ending expected = ending::not_started;
     SUBCASE("late") {
@@ -239,6 +265,9 @@ TEST_CASE_FIXTURE(step_bed, "nothing is handed to a runner that is late, has com
     SUBCASE("strays") {
         greeting = "{\"formatVersion\":1,\"strays\":[\"sleep\"]}\n";
         expected = ending::strays_remain;
+    }
+    SUBCASE("a shell would take commands") {
+        greeting = "{\"formatVersion\":1,\"openInputs\":[\"sh\"]}\n";
     }
     SUBCASE("replaced") {
         after(start + 1, [](step::reply& reply) { reply.body.at("metadata").at("uid") = "other"; });
@@ -304,6 +333,24 @@ TEST_CASE_FIXTURE(step_bed, "the gateway is audited by its pods' port, and reach
     for (const char* url : {"http://10.0.0.1:80", "http://gw:80", "ftp://a.b.svc", "http://a.b.svc:0", "a.b.svc",
                             "http://a.b.svc:8x", "http://me@a.b.svc", "http://a.b.svc/ x", "http://a.b.svc:"})
         CHECK_MESSAGE(!step::gateway_address::parse(url), url);
+}
+
+TEST_CASE_FIXTURE(step_bed, "a gateway's named port needs its number in the policy") {
+    given.gateway_url = "http://gw.inference.svc";
+    const auto serve = [&](const std::string& target) {
+        server.apply(yaml("{kind: Service, metadata: {name: gw, namespace: inference}, spec: {clusterIP: 10.0.0.9, "
+                          "ports: [{port: 80, protocol: UDP}, {port: 80, targetPort: " + target + "}]}}"));
+    };
+    serve("http");
+    const step::conclusion refused = run();
+    CHECK((refused.outcome == ending::unavailable && has(refused.message, "gatewayPort") && trace.size() == 1));
+    given.gateway_port = 8080;
+    CHECK(run().outcome == ending::succeeded);
+    serve("9090");
+    CHECK(has(run("run-2").message, "has targetPort 9090; correct or remove the policy's gatewayPort"));
+    given.gateway_url.clear();
+    given.gateway_port = 9090;
+    CHECK(run("run-2").outcome == ending::open_policy);
 }
 
 TEST_CASE_FIXTURE(step_bed, "introspection answers an allowed caller from the Lease, and never guesses") {

@@ -32,10 +32,11 @@ def rights(here, policy):
     ("tokenLimit: 2000", "costLimitUsd: lots", "costLimitUsd: must be a number"),
     ("sandbox: coder", "sandbox: coder\n        sandbox: other", "is also set on line 8"),
     ("workflows:", "gatewayUrl: http://10.0.0.1\nworkflows:", "in.yaml:1: gatewayUrl: must name the gateway's Service"),
+    ("workflows:", "gatewayPort: 0\nworkflows:", "in.yaml:1: gatewayPort: must be from 1 to 65535"),
     ("workflows:", POLICY + "---\nworkflows:", "in.yaml:17: workflows.CodeWorkflow.agents.coder: is also in"),
     (POLICY, "# nothing\n", "in.yaml holds no policy"),
     (POLICY, "- a\n", "expected a policy"),
-], ids=range(11))
+], ids=range(12))
 def test_a_fault_in_the_policy_is_named(here, old, new, message):
     assert message in step(here, POLICY.replace(old, new)).stderr
 

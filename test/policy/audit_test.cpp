@@ -118,7 +118,7 @@ TEST_CASE("the audit finds a weakness that only the next pod will have") {
 
 TEST_CASE("a pod has drifted when it differs from its template, in either direction") {
     const std::vector<std::pair<std::string, std::string>> cases{
-        {"workspace: {container: {image: other}}", "Drift spec.containers[0].image"},
+        {"workspace: {container: {imagePullPolicy: Always}}", "Drift spec.containers[0].imagePullPolicy"},
         {"workspace: {container: {resources: {limits: {cpu: 2}}}}", "Drift spec.containers[0].resources.limits.cpu"},
         {"workspace: {pvc: {name: other}}", "Drift spec.volumes[0].persistentVolumeClaim.claimName"},
         {"workspace: {mountPath: /work}", "Drift spec.containers[0].volumeMounts[0].mountPath"},
@@ -132,7 +132,7 @@ TEST_CASE("a pod has drifted when it differs from its template, in either direct
         CHECK(audited(changed) == one.second);
     }
     workspace_objects found = running();
-    found.pod = running("{}", profile::standard).pod;
+    found.pod = running("workspace: {credentials: {projectedToken: {enabled: true}}}").pod;
     CHECK(audited(found) ==
           "Drift spec.volumes[2]; Drift spec.containers[0].volumeMounts[2]; ForbiddenVolume spec.volumes[2].projected");
 }

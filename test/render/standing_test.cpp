@@ -132,6 +132,17 @@ TEST_CASE("the step profile leaves a workspace only the gateway's pods") {
           value_of("{GATEWAY_URL: 'http://10.0.0.9'}"));
 }
 
+TEST_CASE("the step profile keeps no standard input open, and its default image still waits") {
+    const auto container = [](const std::string& text, profile chosen) {
+        return rendered("Sandbox", text, chosen).at_pointer("/0/spec/podTemplate/spec/containers/0").as_object();
+    };
+    CHECK(container("{}", profile::standard).at("stdin") == true);
+    const json::object usual = container("{}", profile::step);
+    CHECK((usual.contains("command") && !usual.contains("stdin")));
+    const json::object own = container("workspace: {container: {image: mine}}", profile::step);
+    CHECK((!own.contains("command") && !own.contains("stdin")));
+}
+
 TEST_CASE("a value that cannot work is refused by its name") {
     CHECK(faults_for("{}") == "");
     const std::vector<std::pair<std::string, std::string>> cases{

@@ -24,6 +24,7 @@ struct assignment {
     agent_policy agent{};
     gateway_limits limits{};
     std::string gateway_url{};
+    std::optional<std::int32_t> gateway_port{};
     /// As it was given, and as it parses.
     std::string input{};
     json::value parsed_input{};
@@ -90,6 +91,7 @@ public:
                                                                  found.where.empty() ? "" : " at ", found.where));
         }
         if (has_gateway()) return then(&machine::on_gateway, cluster_request{verb::get, gateway_.service});
+        options_.gateway_port = given_.gateway_port.value_or(options_.gateway_port);
         return inspect();
     }
 
@@ -128,19 +130,28 @@ private:
 
     action on_gateway(const reply& answer) {
         if (answer.result != outcome::ok) return unavailable("get the gateway's", gateway_.service, answer);
-        const json::value service(answer.body);
-        const json_field spec = json_field(service)["spec"];
-        gateway_ip_ = spec["clusterIP"].text();
-        for (const json_field& port : spec["ports"].items()) {
-            if (port["port"].value() != gateway_.port || gateway_ip_.empty() || gateway_ip_ == "None") continue;
-            // A policy sees a connection after the Service has rewritten it.
-            const json::value& target = port["targetPort"].value();
-            options_ = {gateway_.service.namespace_,
-                        target.is_int64() ? static_cast<std::int32_t>(target.get_int64()) : gateway_.port};
-            return inspect();
+        const auto service = decode<k8s::service>(answer.body);
+        const auto unusable = [&](const std::string& why) {
+            return conclude(ending::unavailable, fmt::format("the gateway's {} {}", to_string(gateway_.service), why));
+        };
+        const auto port = std::ranges::find_if(service.spec.ports, [&](const k8s::service_port& one) {
+            return one.protocol == "TCP" && one.port == gateway_.port;
+        });
+        gateway_ip_ = service.spec.cluster_ip;
+        if (port == service.spec.ports.end() || gateway_ip_.empty() || service.headless())
+            return unusable(fmt::format("has no cluster IP with TCP port {}", gateway_.port));
+        // A policy sees a connection after the Service has rewritten it.
+        const number_or_name target = port->target_port.value_or(port->port);
+        const std::int32_t* stated = std::get_if<std::int32_t>(&target);
+        const std::optional<std::int32_t> number = stated ? *stated : given_.gateway_port;
+        if (!number) {
+            return unusable(fmt::format("has the named targetPort \"{}\"; give its number as the policy's gatewayPort",
+                                        std::get<std::string>(target)));
         }
-        return conclude(ending::unavailable, fmt::format("the gateway's {} has no cluster IP with port {}",
-                                                         to_string(gateway_.service), gateway_.port));
+        if (given_.gateway_port && given_.gateway_port != number)
+            return unusable(fmt::format("has targetPort {}; correct or remove the policy's gatewayPort", *number));
+        options_ = {gateway_.service.namespace_, *number};
+        return inspect();
     }
 
     action inspect() { return then(&machine::on_workspace, inspection{given_.agent.key_as(resource::sandbox)}); }
@@ -264,6 +275,12 @@ private:
                             fmt::format("{} has processes that could read the credential: {}; delete the pod, which "
                                         "keeps its volume",
                                         to_string(pod_key()), fmt::join(hello->strays, ", ")));
+        }
+        if (hello && !hello->open_inputs.empty()) {
+            return conclude(ending::not_started,
+                            fmt::format("a command could write to the standard input of {} in {}, and so leave a "
+                                        "process behind; render with --profile step, and make step idle the entrypoint",
+                                        fmt::join(hello->open_inputs, ", "), to_string(pod_key())));
         }
         if (!hello || answer.runner.result != exec_outcome::running) {
             return conclude(ending::not_started,

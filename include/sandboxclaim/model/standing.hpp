@@ -112,9 +112,13 @@ struct container_values {
     std::vector<name_reference> image_pull_secrets{};
     std::vector<std::string> command{};
     std::vector<std::string> args{};
+    /// With no command or arguments, so that an entrypoint that is a shell waits, where it would exit at once.
+    bool keep_stdin_open = true;
     class_resources resources = limit_values().resources();
+
+    bool runs_entrypoint() const { return command.empty() && args.empty(); }
 };
-BOOST_DESCRIBE_STRUCT(container_values, (), (image, image_pull_policy, image_pull_secrets, command, args, resources))
+BOOST_DESCRIBE_STRUCT(container_values, (), (image, image_pull_policy, image_pull_secrets, command, args, keep_stdin_open, resources))
 
 struct token_values {
     bool enabled = true;
@@ -207,11 +211,16 @@ inline values values_of(profile chosen, const json::object& written, decoder& re
         made.sandbox.external_egress_allowed = false;
         made.network_policy.rag.enabled = false;
         made.network_policy.allow_dns = false;
+        made.workspace.container.keep_stdin_open = false;
     }
     reader.read_fields(written, made);
     // Only now, so that a user's labels replace this one and do not join it.
     string_map& gateway_pods = made.network_policy.gateway.pod_labels;
     if (chosen == profile::step && gateway_pods.empty()) gateway_pods["app.kubernetes.io/name"] = "inference-gateway";
+    // The default image's entrypoint is a shell.
+    container_values& container = made.workspace.container;
+    if (!container.keep_stdin_open && container.image == container_values().image && container.runs_entrypoint())
+        container.command = {"sh", "-c", "trap exit TERM; while :; do sleep 86400 & wait; done"};
     return made;
 }
 

@@ -62,8 +62,7 @@ inline json::object render_pod(const values& given) {
     container["name"] = container_name;
     container["volumeMounts"].at(0).as_object().erase("subPath");
     set_command(container, workspace.container.command);
-    // An entrypoint that is a shell or an interpreter then waits, where it would exit at once.
-    if (workspace.container.command.empty() && workspace.container.args.empty()) container["stdin"] = true;
+    if (workspace.container.keep_stdin_open && workspace.container.runs_entrypoint()) container["stdin"] = true;
     if (workspace.credentials.projected_token.enabled) add_token(pod, container, workspace.credentials.projected_token);
     return pod;
 }

@@ -49,9 +49,11 @@ BOOST_DESCRIBE_STRUCT(workflow_policy, (gateway_limits), (agents))
 
 struct policy {
     std::string gateway_url{};
+    /// Of the gateway's pods, for a Service that has only a name for it.
+    std::optional<std::int32_t> gateway_port{};
     std::string classification = "internal";
     map_of<workflow_policy> workflows{};
 };
-BOOST_DESCRIBE_STRUCT(policy, (), (gateway_url, classification, workflows))
+BOOST_DESCRIBE_STRUCT(policy, (), (gateway_url, gateway_port, classification, workflows))
 
 }  // namespace sandboxclaim::step

@@ -23,10 +23,12 @@ inline constexpr std::chrono::seconds time_to_kill(5);
 
 struct greeting {
     std::int32_t format_version = current_format;
-    /// With any, the runner takes no orders.
+    /// With any of either, the runner takes no orders.
     std::vector<std::string> strays{};
+    /// The container's own processes to whose standard input a command could write.
+    std::vector<std::string> open_inputs{};
 };
-BOOST_DESCRIBE_STRUCT(greeting, (), (format_version, strays))
+BOOST_DESCRIBE_STRUCT(greeting, (), (format_version, strays, open_inputs))
 
 struct orders {
     std::int32_t format_version = current_format;

@@ -71,6 +71,8 @@ public:
     explicit policy_check(const policy& given) {
         require(given.gateway_url.empty() || gateway_address::parse(given.gateway_url), "gatewayUrl",
                 "must name the gateway's Service, as http://inference-gateway.inference.svc.cluster.local:8080 does");
+        const std::int32_t port = given.gateway_port.value_or(1);
+        require(port >= 1 && port <= 65535, "gatewayPort", "must be from 1 to 65535");
         require(is_identifier(given.classification), "classification", identifier_rule);
         require(!given.workflows.empty(), "workflows", "must have a workflow");
         for (const auto& [name, workflow] : given.workflows) check_workflow(name, workflow);

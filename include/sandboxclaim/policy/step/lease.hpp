@@ -26,11 +26,15 @@ inline const past_attempt* earlier_attempt(const lease_record& record, const bin
     return found == record.attempts.end() ? nullptr : &*found;
 }
 
-/// Unknown outcomes are the last to be forgotten.
+/// Nobody saw the command end if its pod went from under it.
+inline bool has_known_end(const past_attempt& one) {
+    return one.outcome != ending::unknown && one.outcome != ending::pod_replaced;
+}
+
+/// Attempts with no known end are the last to be forgotten.
 inline lease_record with_start(lease_record record, const grant& granted) {
     if (record.attempts.size() >= most_attempts_kept) {
-        const auto known = std::ranges::find_if(record.attempts,
-                                                [](const past_attempt& one) { return one.outcome != ending::unknown; });
+        const auto known = std::ranges::find_if(record.attempts, has_known_end);
         record.attempts.erase(known == record.attempts.end() ? record.attempts.begin() : known);
     }
     record.attempts.push_back({granted.attempt, granted.run, granted.step});
