@@ -50,7 +50,7 @@ def move_in(world, roles, bindings):
 
 
 def opens(shell, address):
-    return shell.run(f"nc -z -w 2 {address.replace(':', ' ')} && echo open || echo closed").endswith("open")
+    return shell.run(f"nc -w 2 {address.replace(':', ' ')} -e true && echo open || echo closed").endswith("open")
 
 
 def test_a_sandbox_reaches_its_connections_hosts_and_nothing_else(world):
