@@ -14,6 +14,7 @@ source "$root/scripts/lib/package.sh"
 readonly test_build=$root/build-test
 readonly sanitizers=(env "ASAN_OPTIONS=detect_stack_use_after_return=1" "UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1")
 readonly pytest=("${sanitizers[@]}" PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-}"
+  SANDBOXCLAIM_PEER="${SANDBOXCLAIM_PEER:-}" SANDBOXCLAIM_PEER_CRDS="${SANDBOXCLAIM_PEER_CRDS:-}"
   SANDBOXCLAIM_BINARY="$test_build/sandboxclaim" /usr/bin/python3 -m pytest -p no:cacheprovider)
 
 configure_for_test() {
