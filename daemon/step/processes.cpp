@@ -67,7 +67,7 @@ struct process_table {
 bool has_open_input(const process& one) {
     const std::string path = fmt::format("/proc/{}/fd/0", one.id);
     const os::descriptor input(::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-    struct stat status {};
+    struct stat status{};
     return input && ::fstat(input.get(), &status) == 0 && (!S_ISCHR(status.st_mode) || ::isatty(input.get()) == 1);
 }
 

@@ -56,10 +56,15 @@ object_key sandbox_among(const filed_objects& filed, const audit_flags& flags) {
 }
 
 workspace_objects workspace_in_files(const audit_flags& flags) {
-    filed_objects filed;
-    for (const offline::document& source : offline::read_all_documents(flags.files))
-        file_all(filed, source, json_field(source.content), {}, flags.namespace_or({}));
-    const object_key sandbox = sandbox_among(filed, flags);
+    const std::vector<offline::document> sources = offline::read_all_documents(flags.files);
+    const auto applied_in = [&](const std::string& usual) {
+        filed_objects made;
+        for (const offline::document& source : sources) file_all(made, source, json_field(source.content), {}, usual);
+        return made;
+    };
+    const object_key sandbox = sandbox_among(applied_in(flags.namespace_or({})), flags);
+    // What names no namespace may well be applied in the Sandbox's.
+    filed_objects filed = applied_in(sandbox.namespace_);
     workspace_objects found{sandbox.namespace_, sandbox.name};
     for (auto& [key, object] : filed) {
         if (key == sandbox) {

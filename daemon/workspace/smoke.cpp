@@ -30,13 +30,14 @@ public:
         }
         // First, since without a controller a pod that is deleted would not come back.
         const bool has_controller = report_.attempt("controller", [this] { prove_controller(); });
-        report_.attempt("drift", [&] { mend_drift(has_controller); });
+        const bool volumes_last = report_.attempt("volume", [this] { check_volumes(); });
+        report_.attempt("drift", [&] { mend_drift(has_controller, volumes_last); });
         if (!report_.attempt("sandbox", [&] { await_workspace(has_controller); })) return;
         report_.attempt("survey", [this] { survey(); });
         const network_audit network = audit_network(found_, {});
         const instant today = std::chrono::floor<duration>(std::chrono::system_clock::now());
         for (const checkup_line& line : smoke::judge_policies(network, today)) report_.tell(line);
-        report_.tell(smoke::judge_dns(network));
+        report_.attempt("dns", [&] { report_.tell(smoke::judge_dns(try_dns(network))); });
         report_.attempt("network", [this] { prove_network(); });
     }
 
@@ -78,8 +79,19 @@ private:
                           "see that agent-sandbox's controller runs, and that the namespace's quota has room"));
     }
 
-    void mend_drift(bool has_controller) {
-        const smoke::drift_verdict drift = smoke::judge_drift(found_, has_controller && !options_.no_refresh);
+    void check_volumes() {
+        const smoke::layout places((json_field(found_.pod)));
+        std::vector<api_object> existing;
+        for (const auto& [path, name] : places.claims) {
+            if (const auto claim = cluster_.find({resource::volume_claim, found_.namespace_, name}))
+                existing.push_back(*claim);
+        }
+        for (const checkup_line& line : smoke::judge_volumes(found_, existing)) report_.tell(line);
+    }
+
+    void mend_drift(bool has_controller, bool volumes_last) {
+        const smoke::drift_verdict drift =
+            smoke::judge_drift(found_, has_controller && !options_.no_refresh, volumes_last);
         for (const checkup_line& line : drift.lines) report_.tell(line);
         if (drift.replaces_pod) cluster_.send(remove_request(resource::pod, pod(), remove_if::same_object));
         expects_new_pod_ = drift.replaces_pod || drift.lines.empty();
@@ -133,6 +145,24 @@ private:
         const std::string file = fmt::format("{}/.sandboxclaim-smoke-{}", places.folder, os::random_hex().substr(0, 8));
         const exec_result done = run_in(found_.key_as(resource::pod), smoke::survey_script, {file, places.token_path});
         for (const checkup_line& line : smoke::judge_survey(places, done.output)) report_.tell(line);
+    }
+
+    /// Not known, and so false, for someone who may not list them.
+    bool has_no_dns_service() {
+        const cluster_reply listed = cluster_.attempt({verb::list, {resource::service, dns_namespace}});
+        const auto serves = [](const json::value& one) {
+            return smoke::serves_dns(json_field(one).as<k8s::service>());
+        };
+        return listed.result == outcome::ok && std::ranges::none_of(decode<cli::any_page>(listed.body).items, serves);
+    }
+
+    smoke::lookup try_dns(const network_audit& network) {
+        if (!network.reaches_dns) return smoke::lookup::closed_by_policy;
+        if (has_no_dns_service()) return smoke::lookup::no_service;
+        const auto resolves = [this] {
+            return run_in(found_.key_as(resource::pod), smoke::resolve_script, {smoke::known_name}).exit_code == 0;
+        };
+        return eventually(options_.settle, resolves) ? smoke::lookup::answered : smoke::lookup::failed;
     }
 
     void prove_network() {

@@ -122,7 +122,7 @@ need_kube_router() {
 need_node() {
   need_control_plane
   apt_install_programs containerd:containerd runc:runc ip:iproute2 iptables:iptables nft:nftables ipset:ipset \
-    conntrack:conntrack modprobe:kmod jq:jq /usr/lib/cni/bridge:containernetworking-plugins
+    conntrack:conntrack modprobe:kmod jq:jq curl:curl /usr/lib/cni/bridge:containernetworking-plugins
   need_static_busybox
   need_kube_router
 }
@@ -150,13 +150,18 @@ need_static_busybox() {
   find "$folder/files" -type f -path '*/bin/busybox' -exec mv {} "$folder/busybox" \;
 }
 
+need_resolver() {
+  conda_install coredns coredns=1.8.4
+  PATH=$PATH:$SANDBOXCLAIM_CACHE/coredns/bin
+}
+
 # Unpacked, because both of Debian's packages start a system service.
 need_cluster_services() {
   local folder=$SANDBOXCLAIM_CACHE/services
   apt_install skopeo
-  conda_install coredns coredns=1.8.4
+  need_resolver
   [[ -x $folder/files/usr/bin/promtool ]] || apt_unpack "$folder" prometheus docker-registry
-  PATH=$PATH:$SANDBOXCLAIM_CACHE/coredns/bin:$folder/files/usr/bin
+  PATH=$PATH:$folder/files/usr/bin
 }
 
 need_proxy_clients() {

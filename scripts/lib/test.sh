@@ -59,6 +59,7 @@ test_cluster() {
   build_for_test daemon_tests
   build_for_test sandboxclaim
   need_real_pods
+  need_resolver
   need_client_tools
   pack_for_test
   on_new_cluster node "${pytest[@]}" --maxfail=10 --ignore test/cluster/deployed test/cluster

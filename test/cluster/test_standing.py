@@ -10,6 +10,7 @@ import pytest
 from images import image_with
 from kube import BUSYBOX, CLUSTER, run
 from objects import condition, manifest, name_of, uid_of
+from resolver import start_dns, stop_dns
 from standing import StandingWorkspace
 from tenant import Tenant, eventually
 
@@ -60,13 +61,21 @@ def no_enforcement(cluster_state):
         run(*switch, stdin="1")
 
 
-def test_a_standard_workspace_passes_smoke_but_not_the_audit_for_steps(start):
+@pytest.fixture
+def dns(cluster, cluster_state):
+    start_dns(cluster, cluster_state)
+    cluster.kubectl("wait", "-n", "kube-system", "pod/dns", "--for", "condition=Ready", "--timeout", "2m")
+    yield
+    stop_dns(cluster)
+
+
+def test_a_standard_workspace_passes_smoke_but_not_the_audit_for_steps(start, dns):
     with start() as workspace:
         workspace.await_ready()
         assert audit(workspace, status=1) == [("ForbiddenVolume", "spec.volumes[2].projected"),
                                               ("OpenPolicy", "spec.egress[2].to[0]")]
         told = smoke(workspace, status=0)
-        assert set(told["Ok"]) == CHECKS
+        assert set(told["Ok"]) == CHECKS | {"dns"}
         assert "is for inference-gateway alone, and lasts 600 s" in told["Ok"]["token"]
         assert list(workspace.files.iterdir()) == []
         eventually("smoke's objects to go", lambda: sorted(
@@ -116,9 +125,14 @@ def test_a_workspace_reaches_only_the_gateways_pods_and_its_approved_range(share
 
 
 def test_smoke_fails_where_policies_are_not_enforced(shared, cluster_state):
-    with no_enforcement(cluster_state):
-        assert audit(shared, status=0) == []
-        told = smoke(shared, "--settle", "1s", status=1)
+    shared.apply("--set", "networkPolicy.allowDns=true")
+    try:
+        with no_enforcement(cluster_state):
+            assert audit(shared, status=0) == []
+            told = smoke(shared, "--settle", "1s", status=1)
+    finally:
+        shared.apply()
+    assert "no Service has port 53" in told["Note"]["dns"]
     assert set(told["Fault"]) == {"egress", "ingress"} and set(told["Ok"]) == CHECKS - {"egress", "ingress"}
 
 
@@ -142,6 +156,25 @@ def test_smoke_replaces_a_drifted_pod_and_keeps_its_files(start, cluster_state):
         assert uid_of(workspace.pod()) != uid_of(old)
         assert workspace.shell("read word </work/notes; echo $word") == "mine"
         assert audit(workspace, status=0) == []
+
+
+def test_smoke_keeps_the_pod_that_holds_a_deleted_volume_and_tells_of_dns_that_fails(start, cluster):
+    with start("--profile", "step") as workspace:
+        old = workspace.await_ready()
+        # It stands for the protection that a cluster gives a claim in use.
+        workspace.patch("PersistentVolumeClaim", "agent-workspace", metadata={"finalizers": ["example.com/held"]})
+        workspace.apply("--set", "workspace.mountPath=/work,networkPolicy.allowDns=true")
+        workspace.delete("PersistentVolumeClaim", "agent-workspace")
+        cluster.kubectl("create", "-n", "kube-system", "service", "clusterip", "dns", "--tcp=53",
+                        "--clusterip=10.96.0.10")
+        try:
+            told = smoke(workspace, "--settle", "1s", status=1)
+        finally:
+            cluster.kubectl("delete", "-n", "kube-system", "service/dns")
+            workspace.patch("PersistentVolumeClaim", "agent-workspace", metadata={"finalizers": None})
+        assert "is being deleted" in told["Fault"]["volume"] and "drift" in told["Fault"]
+        assert "cannot resolve kubernetes.default.svc" in told["Fault"]["dns"]
+        assert uid_of(workspace.pod()) == uid_of(old) and "deletionTimestamp" not in workspace.pod()["metadata"]
 
 
 def test_without_a_controller_smoke_deletes_no_pod(shared, sandbox_controller):

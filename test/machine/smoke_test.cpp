@@ -62,20 +62,33 @@ TEST_CASE("smoke wants a projected token to have one audience and a short life")
 }
 
 TEST_CASE("smoke replaces a drifted pod only if it may, and the files would stay") {
-    CHECK(checks_at(checkup_level::ok, smoke::judge_drift(running(), true).lines) == "drift");
-    CHECK_FALSE(smoke::judge_drift(running(), true).replaces_pod);
-    const smoke::drift_verdict mended = smoke::judge_drift(with_old_image(), true);
+    CHECK(checks_at(checkup_level::ok, smoke::judge_drift(running(), true, true).lines) == "drift");
+    CHECK_FALSE(smoke::judge_drift(running(), true, true).replaces_pod);
+    const smoke::drift_verdict mended = smoke::judge_drift(with_old_image(), true, true);
     CHECK(mended.replaces_pod);
     CHECK(checks_at(checkup_level::fault, mended.lines) == "");
     for (const smoke::drift_verdict& left :
-         {smoke::judge_drift(with_old_image(), false),
-          smoke::judge_drift(with_old_image("workspace: {pvc: {enabled: false}}"), true)}) {
+         {smoke::judge_drift(with_old_image(), false, true), smoke::judge_drift(with_old_image(), true, false),
+          smoke::judge_drift(with_old_image("workspace: {pvc: {enabled: false}}"), true, true)}) {
         CHECK_FALSE(left.replaces_pod);
         CHECK(checks_at(checkup_level::fault, left.lines) == "drift");
     }
     workspace_objects foreign = with_old_image();
     change(foreign.pod, "/metadata", "ownerReferences: null");
-    CHECK_FALSE(smoke::judge_drift(foreign, true).replaces_pod);
+    CHECK_FALSE(smoke::judge_drift(foreign, true, true).replaces_pod);
+}
+
+TEST_CASE("smoke calls a volume that would go with the pod a fault") {
+    workspace_objects found = running("workspace: {pvc: {name: disk}}");
+    change(found.pod, "/metadata", "uid: p1");
+    const auto faults_with = [&](const std::string& metadata) {
+        return checks_at(checkup_level::fault,
+                         smoke::judge_volumes(found, {decode<api_object>(yaml("metadata: " + metadata))}));
+    };
+    CHECK(faults_with("{name: disk}") == "");
+    for (const char* metadata : {"{name: other}", "{name: disk, deletionTimestamp: 2030-01-01T00:00:00Z}",
+                                 "{name: disk, ownerReferences: [{uid: p1}]}"})
+        CHECK(faults_with(metadata) == "volume");
 }
 
 TEST_CASE("smoke accepts a range until its approval ends, and no other way out of the cluster") {
@@ -96,10 +109,28 @@ TEST_CASE("smoke accepts a range until its approval ends, and no other way out o
     }
 }
 
-TEST_CASE("smoke says whether the policies open DNS") {
-    CHECK(smoke::judge_dns(audit_network(running(), {})).message.starts_with("the policies close"));
-    CHECK(
-        smoke::judge_dns(audit_network(running("{}", profile::standard), {})).message.starts_with("the policies open"));
+TEST_CASE("smoke accepts an approved range only on its approved ports, each until its own day") {
+    const auto faults_with = [](const std::string& ports) {
+        workspace_objects found = running(
+            "networkPolicy: {allowedEgressCidrs: [{cidr: 203.0.113.0/24, ports: [443, 22], expiresOn: 2030-01-31}, "
+            "{cidr: 203.0.113.0/24, ports: [80], expiresOn: 2030-01-01}]}");
+        found.policies.at(1).at_pointer("/spec/egress").as_array().pop_back();
+        change(found.policies.at(1), "/spec/egress/1", "ports: " + ports);
+        const instant now = standing::end_of_day("2030-01-15").value_or(instant());
+        return checks_at(checkup_level::fault, smoke::judge_policies(audit_network(found, {}), now));
+    };
+    CHECK(faults_with("[{port: 22}]") == "");
+    for (const char* ports : {"null", "[{port: 443}, {port: 25}]", "[{port: 443, protocol: UDP}]", "[{protocol: TCP}]",
+                              "[{port: 22, endPort: 443}]", "[{port: https}]", "[{port: 443}, {port: 80}]"})
+        CHECK(faults_with(ports) == "policies");
+}
+
+TEST_CASE("DNS is a fault only where it should work") {
+    CHECK(smoke::judge_dns(smoke::lookup::closed_by_policy).level == checkup_level::note);
+    CHECK(smoke::judge_dns(smoke::lookup::no_service).level == checkup_level::note);
+    CHECK(smoke::judge_dns(smoke::lookup::failed).level == checkup_level::fault);
+    CHECK_FALSE(audit_network(running(), {}).reaches_dns);
+    CHECK(audit_network(running("{}", profile::standard), {}).reaches_dns);
 }
 
 TEST_CASE("smoke's own policies leave the workspace alone, and its listener admits it") {

@@ -149,8 +149,9 @@ TEST_CASE("secrets are known by their shapes, and prose is left alone") {
 
 TEST_CASE("no escape or colour hides a secret, and a name that only starts like one is none") {
     const std::string body(36, 'A');
-    for (const std::string before : {R"("token:\n)", R"(a\\t)", R"(a\u003d)", R"(a\x20)", "key%3D", "100%", R"(C:\)",
-                                     "a\x1b[1;31m", "\x1b[m\x1b[K", "\x1b(B", R"(\u001b[32m)", R"(\033[0m)", R"(\e[1m)"}) {
+    for (const std::string before :
+         {R"("token:\n)", R"(a\\t)", R"(a\u003d)", R"(a\x20)", "key%3D", "100%", R"(C:\)", "a\x1b[1;31m",
+          "\x1b[m\x1b[K", "\x1b(B", R"(\u001b[32m)", R"(\033[0m)", R"(\e[1m)"}) {
         CHECK_MESSAGE(step::secret_in_text(before + "ghp_" + body) == "a GitHub token", before);
         CHECK_MESSAGE(step::secret_in_text(before + "AKIA" + body) == "an AWS access key", before);
         CHECK_MESSAGE(step::secret_in_text(before).empty(), before);
@@ -338,8 +339,10 @@ TEST_CASE_FIXTURE(step_bed, "the gateway is audited by its pods' port, and reach
 TEST_CASE_FIXTURE(step_bed, "a gateway's named port needs its number in the policy") {
     given.gateway_url = "http://gw.inference.svc";
     const auto serve = [&](const std::string& target) {
-        server.apply(yaml("{kind: Service, metadata: {name: gw, namespace: inference}, spec: {clusterIP: 10.0.0.9, "
-                          "ports: [{port: 80, protocol: UDP}, {port: 80, targetPort: " + target + "}]}}"));
+        server.apply(
+            yaml("{kind: Service, metadata: {name: gw, namespace: inference}, spec: {clusterIP: 10.0.0.9, "
+                 "ports: [{port: 80, protocol: UDP}, {port: 80, targetPort: " +
+                 target + "}]}}"));
     };
     serve("http");
     const step::conclusion refused = run();
@@ -348,6 +351,10 @@ TEST_CASE_FIXTURE(step_bed, "a gateway's named port needs its number in the poli
     CHECK(run().outcome == ending::succeeded);
     serve("9090");
     CHECK(has(run("run-2").message, "has targetPort 9090; correct or remove the policy's gatewayPort"));
+    serve("8080");
+    server.handle(
+        {verb::patch, {resource::service, "inference", "gw"}, yaml("spec: {selector: {app.kubernetes.io/name: b}}")});
+    CHECK(has(run("run-2").findings.at(0).fix, "networkPolicy.gateway.podLabels"));
     given.gateway_url.clear();
     given.gateway_port = 9090;
     CHECK(run("run-2").outcome == ending::open_policy);

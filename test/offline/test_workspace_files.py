@@ -173,6 +173,14 @@ def test_the_gateway_flags_say_what_may_be_reached(here):
         "namespace": "team", "sandbox": "coder", "findings": []}
 
 
+def test_a_policy_with_no_namespace_is_taken_for_the_sandboxs(here):
+    policy = network_policy(egress=[{}])
+    del policy["metadata"]["namespace"]
+    for flags in [], ["coder"], ["-n", "team"]:
+        found = places(audit(here, [policy, *objects(here, *STEP)], *flags, status=1))
+        assert found == [("OpenPolicy", "NetworkPolicy team/open", "spec.egress[0]")]
+
+
 def test_an_audit_of_files_is_about_one_workspace(here):
     both = objects(here, *STEP) + objects(here)
     assert "several Sandboxes" in here.run("audit", "-f", here.write(both), status=2).stderr

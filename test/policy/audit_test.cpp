@@ -86,6 +86,15 @@ TEST_CASE("the audit names each weakness of a pod once") {
     const std::vector<std::array<std::string, 3>> cases{
         {"/spec", "hostNetwork: true", "NotHardened spec.hostNetwork"},
         {"/spec", "{hostPID: true, hostIPC: true}", "NotHardened spec.hostPID; NotHardened spec.hostIPC"},
+        {"/spec", "shareProcessNamespace: true", "NotHardened spec.shareProcessNamespace"},
+        {"/metadata", "annotations: {v1.multus-cni.io/default-network: a}",
+         "NotHardened metadata.annotations.v1.multus-cni.io/default-network"},
+        {in_container, "livenessProbe: {exec: {command: [a]}}", "NotHardened spec.containers[0].livenessProbe.exec"},
+        {in_container, "startupProbe: {tcpSocket: {host: a}}",
+         "NotHardened spec.containers[0].startupProbe.tcpSocket.host"},
+        {in_container, "readinessProbe: {httpGet: {port: 80}}", ""},
+        {in_container, "lifecycle: {preStop: {exec: {command: [a]}}}",
+         "NotHardened spec.containers[0].lifecycle.preStop"},
         {"/spec", "hostNetwork: false", ""},
         {"/spec", "automountServiceAccountToken: null", "NotHardened spec.automountServiceAccountToken"},
         {"/spec/securityContext", "runAsGroup: 0", "NotHardened spec.securityContext.runAsGroup"},
@@ -135,6 +144,20 @@ TEST_CASE("a pod has drifted when it differs from its template, in either direct
     found.pod = running("workspace: {credentials: {projectedToken: {enabled: true}}}").pod;
     CHECK(audited(found) ==
           "Drift spec.volumes[2]; Drift spec.containers[0].volumeMounts[2]; ForbiddenVolume spec.volumes[2].projected");
+}
+
+TEST_CASE("a device or an affinity that the template dropped is drift") {
+    const std::string gpu = "resources: {requests: {a.io/gpu: '1'}, limits: {a.io/gpu: '1'}}";
+    workspace_objects found = running("workspace: {container: {resources: {limits: {a.io/gpu: 1}}}}");
+    change(found.pod, in_container, gpu);
+    CHECK(audited(found) == "");
+    found.sandbox = running().sandbox;
+    CHECK(audited(found) == "Drift spec.containers[0].resources.limits.a.io/gpu");
+    change(found.sandbox, std::string("/spec/podTemplate") + in_container, "resources: null");
+    CHECK(audited(found) == "Drift spec.containers[0].resources.limits.a.io/gpu");
+    found = running();
+    change(found.pod, "/spec", "{affinity: {nodeAffinity: {a: b}}, nodeSelector: {of: its-runtime-class}}");
+    CHECK(audited(found) == "Drift spec.affinity");
 }
 
 TEST_CASE("what the API server fills in or rewrites is no drift") {
@@ -200,6 +223,19 @@ TEST_CASE("the audit wants the gateway within reach") {
     CHECK(audited(found, {.gateway_namespace = "gw", .gateway_port = 9000}) == "");
     for (const audit_options& other : {audit_options{.gateway_namespace = "gw"}, audit_options{.gateway_port = 9000}})
         CHECK(audited(found, other) == "OpenPolicy spec.egress[0].to[0]; GatewayUnreachable spec.egress");
+}
+
+TEST_CASE("a rule for other pods of the gateway's namespace is not the gateway's") {
+    const auto with_selector = [](const std::string& selector) {
+        workspace_objects found = running();
+        found.policies.at(1).at_pointer("/spec/egress/0/to/0/podSelector") = yaml(selector);
+        return audited(found, {.gateway_labels = {{"app", "gw"}, {"tier", "front"}}});
+    };
+    for (const char* fitting : {"{}", "matchLabels: {app: gw}", "matchLabels: {app: gw, zone: a}",
+                                "matchExpressions: [{key: app, operator: Exists}]"})
+        CHECK(with_selector(fitting) == "");
+    for (const char* other : {"matchLabels: {app: db}", "matchExpressions: [{key: tier, operator: DoesNotExist}]"})
+        CHECK(with_selector(other) == "OpenPolicy spec.egress[0].to[0]; GatewayUnreachable spec.egress");
 }
 
 TEST_CASE("the audit takes a value of any type in any place") {

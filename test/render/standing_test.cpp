@@ -156,6 +156,22 @@ TEST_CASE("a value that cannot work is refused by its name") {
         {"workspace: {container: {resources: {requests: {cpu: -1}}}}", "workspace.container.resources.requests.cpu"},
         {"resourceQuota: {limitsCpu: 999m}", "workspace.container.resources.limits.cpu: \"1\" is above resourceQuota"},
         {"limitRange: {defaultRequestCpu: 2}", "limitRange.defaultRequestCpu"},
+        {"resourceQuota: {pods: 0}", "resourceQuota.pods"},
+        {"resourceQuota: {pods: -1}", "resourceQuota.pods"},
+        {"resourceQuota: {pods: '1.5'}", "resourceQuota.pods"},
+        {"resourceQuota: {persistentVolumeClaims: 0}", "resourceQuota.persistentVolumeClaims"},
+        {"resourceQuota: {secrets: -1}", "resourceQuota.secrets"},
+        {"resourceQuota: {configMaps: 1}", "resourceQuota.configMaps"},
+        {"resourceQuota: {limitsCpu: -8}", "workspace.container.resources.limits.cpu: \"1\" is above resourceQuota"},
+        {"limitRange: {defaultRequestCpu: -1}", "limitRange.defaultRequestCpu"},
+        {"workspace: {container: {resources: {limits: {gpu: 1}}}}", "workspace.container.resources.limits.gpu"},
+        {"workspace: {container: {resources: {limits: {a.io/gpu: 500m}}}}", "workspace.container.resources.limits.a"},
+        {"workspace: {container: {resources: {requests: {a.io/gpu: 1}}}}", "workspace.container.resources.requests.a"},
+        {"workspace: {container: {imagePullSecrets: [{name: A}]}}", "workspace.container.imagePullSecrets"},
+        {"workspace: {pvc: {storageClassName: A B}}", "workspace.pvc.storageClassName"},
+        {"workspace: {pvc: {accessModes: [ReadWriteOncePod, ReadWriteOnce]}}", "workspace.pvc.accessModes"},
+        {"workspace: {mountPath: /proc}", "workspace.mountPath"},
+        {"workspace: {mountPath: /sys/fs}", "workspace.mountPath"},
         {"workspace: {shutdownTime: tomorrow}", "workspace.shutdownTime"},
         {"workspace: {pvc: {size: 0}}", "workspace.pvc.size"},
         {"workspace: {pvc: {accessModes: [ReadOnlyMany]}}", "workspace.pvc.accessModes"},
@@ -168,6 +184,8 @@ TEST_CASE("a value that cannot work is refused by its name") {
         {"networkPolicy: {gateway: {podLabels: {a/b/c: d}}}", "networkPolicy.gateway.podLabels"},
         {"networkPolicy: {rag: {namespace: ''}}", "networkPolicy.rag.namespace"}};
     for (const auto& [text, start] : cases) CHECK(faults_for(text).substr(0, start.size()) == start);
+    CHECK(faults_for("{resourceQuota: {pods: 1, secrets: 0, persistentVolumeClaims: 0}, workspace: {mountPath: /devel, "
+                     "pvc: {enabled: false}, container: {resources: {limits: {a.io/gpu: 1}}}}}") == "");
     CHECK(faults_for("workspace: {container: {resources: {requests: {memory: 1024Mi, cpu: 1000m}}}}") == "");
 }
 

@@ -26,6 +26,8 @@ struct layout {
     std::string folder = standing::workspace_values().mount_path;
     /// Empty if the files would go with the pod.
     std::string volume_claim{};
+    /// Every PersistentVolumeClaim that is mounted, by its path.
+    string_map claims{};
     /// Where a token would be, if the pod is not to have one.
     std::string token_path = standing::token_values().mount_path + "/token";
     bool has_token{};
@@ -42,14 +44,14 @@ struct layout {
                 if (volume != volumes.end()) add(*volume, std::string(mount["mountPath"].text()));
             }
         }
-        if (!claims_.empty() && !claims_.contains(folder) && !has_scratch_) folder = claims_.begin()->first;
-        volume_claim = value_at(claims_, folder);
+        if (!claims.empty() && !claims.contains(folder) && !has_scratch_) folder = claims.begin()->first;
+        volume_claim = value_at(claims, folder);
     }
 
 private:
     void add(const json_field& volume, const std::string& path) {
         if (volume["persistentVolumeClaim"].is_set())
-            claims_[path] = volume["persistentVolumeClaim"]["claimName"].text();
+            claims[path] = volume["persistentVolumeClaim"]["claimName"].text();
         if (volume["emptyDir"].is_set() && (volume["name"].text() == "workspace" || path == folder)) {
             has_scratch_ = true;
             folder = path;
@@ -64,10 +66,33 @@ private:
         }
     }
 
-    /// By mount path.
-    string_map claims_;
     bool has_scratch_ = false;
 };
+
+/// A fault for each of the pod's PersistentVolumeClaims that would not outlive it. `existing` has those that exist.
+inline std::vector<checkup_line> judge_volumes(const workspace_objects& found,
+                                               const std::vector<api_object>& existing) {
+    std::vector<checkup_line> faults;
+    const layout places((json_field(found.pod)));
+    for (const auto& [path, name] : places.claims) {
+        const auto claim = std::ranges::find(existing, name, [](const api_object& one) { return one.metadata.name; });
+        std::string_view state;
+        if (claim == existing.end()) {
+            state = "does not exist";
+        } else if (claim->deleting()) {
+            state = "is being deleted";
+        } else if (std::ranges::count(claim->metadata.owner_references, found.pod_uid(), &owner_reference::uid) > 0) {
+            state = "belongs to the pod";
+        } else {
+            continue;
+        }
+        faults.push_back({checkup_level::fault, "volume",
+                          fmt::format("{} {}, so the files in {} may go with the pod",
+                                      to_string({resource::volume_claim, found.namespace_, name}), state, path),
+                          "copy the files out, delete the pod, and apply the workspace again"});
+    }
+    return faults;
+}
 
 /// What to do about a pod that differs from its template.
 struct drift_verdict {
@@ -76,15 +101,16 @@ struct drift_verdict {
 };
 
 /// A pod is replaced only if it is the Sandbox's own, and its files would outlive it.
-inline drift_verdict judge_drift(const workspace_objects& found, bool may_replace) {
+inline drift_verdict judge_drift(const workspace_objects& found, bool may_replace, bool volumes_last) {
     const json_field pod(found.pod);
     if (!pod.is_set() || pod["metadata"]["deletionTimestamp"].is_set() || !audit_ownership(found).empty()) return {};
     audit_findings drift = audit_drift(found);
     if (drift.empty()) return {{{checkup_level::ok, "drift", "the pod is what its template says"}}};
     const std::string volume_claim = layout(pod).volume_claim;
-    drift_verdict made{.replaces_pod = may_replace && !volume_claim.empty()};
+    const bool files_stay = volumes_last && !volume_claim.empty();
+    drift_verdict made{.replaces_pod = may_replace && files_stay};
     for (audit_finding& one : drift) {
-        if (volume_claim.empty()) one.fix = "save its files, which are on no PersistentVolumeClaim, and delete the pod";
+        if (!files_stay) one.fix = "save its files, which are on no lasting PersistentVolumeClaim, and delete the pod";
         made.lines.push_back(made.replaces_pod ? checkup_line{checkup_level::note, "drift", to_string(one)}
                                                : fault_of("drift", one));
     }
@@ -176,11 +202,24 @@ inline checkup_line judge_block(const std::string& direction, bool blocked) {
                   "use a network plugin that enforces NetworkPolicy, and mend any policy named above");
 }
 
-/// No more than a note, since nothing is sent to any listener but smoke's own.
-inline checkup_line judge_dns(const network_audit& network) {
-    return {checkup_level::note, "dns",
-            fmt::format("the policies {} port {} in {}; no resolver was asked", network.reaches_dns ? "open" : "close",
-                        dns_port, dns_namespace)};
+/// Every cluster's DNS knows it.
+inline constexpr const char* known_name = "kubernetes.default.svc";
+
+inline bool serves_dns(const k8s::service& service) {
+    return std::ranges::count(service.spec.ports, dns_port, &k8s::service_port::port) > 0;
+}
+
+enum class lookup : std::uint8_t { closed_by_policy, no_service, failed, answered };
+
+inline checkup_line judge_dns(lookup result) {
+    const std::string place = fmt::format("port {} in {}", dns_port, dns_namespace);
+    if (result == lookup::closed_by_policy)
+        return {checkup_level::note, "dns", fmt::format("the policies close {}; no resolver was asked", place)};
+    if (result == lookup::no_service)
+        return {checkup_level::note, "dns", fmt::format("no Service has {}; no resolver was asked", place)};
+    return judged(result == lookup::answered, "dns", fmt::format("resolved {}", known_name),
+                  fmt::format("cannot resolve {}, though the policies open {}", known_name, place),
+                  "see that the cluster's DNS works, and that the pod's resolver is a pod in that namespace");
 }
 
 }  // namespace sandboxclaim::smoke

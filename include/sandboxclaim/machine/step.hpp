@@ -150,7 +150,7 @@ private:
         }
         if (given_.gateway_port && given_.gateway_port != number)
             return unusable(fmt::format("has targetPort {}; correct or remove the policy's gatewayPort", *number));
-        options_ = {gateway_.service.namespace_, *number};
+        options_ = {gateway_.service.namespace_, *number, service.spec.selector};
         return inspect();
     }
 

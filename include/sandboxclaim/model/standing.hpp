@@ -11,8 +11,8 @@ namespace sandboxclaim::standing {
 
 inline constexpr int user = 10001;
 inline constexpr const char* container_name = "workspace";
-/// On the policy that opens catalog destinations: a JSON object with the last approved day of each range.
-inline constexpr const char* expiry_annotation = "platform.ai/egress-expires-on";
+/// On the policy that opens catalog destinations: a JSON list of each range, with its ports and last approved day.
+inline constexpr const char* approvals_annotation = "platform.ai/approved-egress";
 
 inline quantity amount(std::string_view text) {
     return quantity::parse(text).value_or(quantity());
@@ -118,7 +118,8 @@ struct container_values {
 
     bool runs_entrypoint() const { return command.empty() && args.empty(); }
 };
-BOOST_DESCRIBE_STRUCT(container_values, (), (image, image_pull_policy, image_pull_secrets, command, args, keep_stdin_open, resources))
+BOOST_DESCRIBE_STRUCT(container_values, (),
+                      (image, image_pull_policy, image_pull_secrets, command, args, keep_stdin_open, resources))
 
 struct token_values {
     bool enabled = true;

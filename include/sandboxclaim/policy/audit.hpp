@@ -115,11 +115,11 @@ inline audit_findings audit_workspace(const workspace_objects& found, const audi
     add(std::move(network.inward));
     for (egress_opening& opening : network.outward) findings.push_back(std::move(opening.finding));
     if (network.reaches_gateway) return findings;
-    findings.push_back({audit_code::gateway_unreachable, to_string({resource::network_policy, found.namespace_}),
-                        "spec.egress",
-                        fmt::format("no rule lets the pod reach namespace {} on TCP {}", options.gateway_namespace,
-                                    options.gateway_port),
-                        "render with the gateway's networkPolicy.gateway.namespace and port, and audit for the same"});
+    findings.push_back(
+        {audit_code::gateway_unreachable, to_string({resource::network_policy, found.namespace_}), "spec.egress",
+         fmt::format("no rule lets the pod reach the gateway in namespace {} on TCP {}", options.gateway_namespace,
+                     options.gateway_port),
+         "render with the gateway's networkPolicy.gateway.namespace, port and podLabels, and audit for the same"});
     return findings;
 }
 

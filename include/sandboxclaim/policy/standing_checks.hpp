@@ -6,6 +6,7 @@
 #include <sandboxclaim/model/standing.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,10 @@ public:
         object_name("workspace.pvc.name", given.workspace.pvc.name);
         if (!given.sandbox.runtime_class_name.empty())
             object_name("sandbox.runtimeClassName", given.sandbox.runtime_class_name);
+        if (!given.workspace.pvc.storage_class_name.empty())
+            object_name("workspace.pvc.storageClassName", given.workspace.pvc.storage_class_name);
+        for (const name_reference& secret : given.workspace.container.image_pull_secrets)
+            object_name("workspace.container.imagePullSecrets", secret.name);
         labels("sandbox", given.sandbox.labels());
     }
 
@@ -46,6 +51,8 @@ public:
         };
         expect(!modes.empty() && std::ranges::all_of(modes, writes), "workspace.pvc.accessModes",
                fmt::to_string(fmt::join(modes, ",")), "must be ReadWriteOnce, ReadWriteOncePod or ReadWriteMany");
+        if (modes.size() > 1 && std::ranges::count(modes, "ReadWriteOncePod") > 0)
+            fail("workspace.pvc.accessModes", "ReadWriteOncePod goes with no other");
         mount_path("workspace.mountPath", given.mount_path);
 
         const token_values& token = given.credentials.projected_token;
@@ -62,11 +69,19 @@ public:
     void resources(const values& given) {
         const std::string at = "workspace.container.resources.";
         const class_resources& own = given.workspace.container.resources;
-        for (const auto& [name, limit] : own.limits)
-            expect(limit.is_positive(), fmt::format("{}limits.{}", at, name), limit.text(), "must be above zero");
+        for (const auto& [name, limit] : own.limits) {
+            const std::string field = fmt::format("{}limits.{}", at, name);
+            expect(limit.is_positive(), field, limit.text(), "must be above zero");
+            expect(is_shared(name) || is_reserved(name), field, name, "is not a resource that a container can have");
+            expect(name.find('/') == std::string::npos || is_whole(limit), field, limit.text(),
+                   "must be a whole number");
+        }
         for (const auto& [name, request] : own.requests) {
             const std::string field = fmt::format("{}requests.{}", at, name);
-            expect(!request.text().starts_with('-'), field, request.text(), "must not be below zero");
+            not_negative(field, request);
+            const bool is_its_limit =
+                own.limits.contains(name) && thousandths_in(own.limits.at(name)) == thousandths_in(request);
+            expect(is_shared(name) || is_its_limit, field, request.text(), "needs a limit of the same amount");
             if (own.limits.contains(name))
                 at_most(field, request, fmt::format("{}limits.{}", at, name), own.limits.at(name));
         }
@@ -77,9 +92,22 @@ public:
         at_most(at + "limits.cpu", own.limits.at("cpu"), "resourceQuota.limitsCpu", quota.limits_cpu);
         at_most(at + "limits.memory", own.limits.at("memory"), "resourceQuota.limitsMemory", quota.limits_memory);
         const limit_values& usual = given.limit_range;
+        not_negative("limitRange.defaultRequestCpu", usual.default_request_cpu);
+        not_negative("limitRange.defaultRequestMemory", usual.default_request_memory);
         at_most("limitRange.defaultRequestCpu", usual.default_request_cpu, "limitRange.defaultCpu", usual.default_cpu);
         at_most("limitRange.defaultRequestMemory", usual.default_request_memory, "limitRange.defaultMemory",
                 usual.default_memory);
+    }
+
+    /// The quota must have room for what is rendered.
+    void counts(const values& given) {
+        const quota_values& quota = given.resource_quota;
+        count("resourceQuota.pods", quota.pods, 1);
+        count("resourceQuota.persistentVolumeClaims", quota.persistent_volume_claims,
+              given.workspace.pvc.enabled ? 1 : 0);
+        count("resourceQuota.secrets", quota.secrets, 0);
+        // Kubernetes puts one of its own in each namespace.
+        count("resourceQuota.configMaps", quota.config_maps, 2);
     }
 
     void network(const values& given, const std::vector<catalog_entry>& catalog, instant now) {
@@ -107,8 +135,28 @@ private:
         if (!holds) fail(name, fmt::format("\"{}\" {}", printable(abridge(text, 80)), problem));
     }
 
+    static bool is_whole(const quantity& given) { return std::fmod(thousandths_in(given), 1000.0L) == 0; }
+    static bool is_negative(const quantity& given) { return given.text().starts_with('-'); }
+
+    /// Only of these may a container request less than its limit.
+    static bool is_shared(std::string_view name) {
+        return name == "cpu" || name == "memory" || name == "ephemeral-storage";
+    }
+    static bool is_reserved(std::string_view name) {
+        return name.starts_with("hugepages-") || segments_of(name).size() == 2;
+    }
+
+    void not_negative(std::string_view name, const quantity& given) {
+        expect(!is_negative(given), name, given.text(), "must not be below zero");
+    }
+
+    void count(std::string_view name, const quantity& given, int least) {
+        expect(!is_negative(given) && is_whole(given) && thousandths_in(given) >= 1000.0L * least, name, given.text(),
+               fmt::format("must be a whole number, {} or more", least));
+    }
+
     void at_most(std::string_view name, const quantity& given, std::string_view bound_name, const quantity& bound) {
-        expect(thousandths_in(given) <= thousandths_in(bound), name, given.text(),
+        expect(!is_negative(bound) && thousandths_in(given) <= thousandths_in(bound), name, given.text(),
                fmt::format("is above {}, which is {}", bound_name, bound.text()));
     }
 
@@ -132,6 +180,9 @@ private:
     void mount_path(std::string_view name, std::string_view path) {
         expect(path.starts_with('/') && is_clean_path(path.substr(1)) && path != "/tmp", name, path,
                "must be a plain absolute path other than / and /tmp");
+        for (const char* taken : {"/proc", "/sys", "/dev", "/etc/hosts", "/etc/hostname", "/etc/resolv.conf"})
+            expect(!is_within(path, taken), name, path,
+                   fmt::format("clashes with {}, which the runtime mounts", taken));
     }
 
     void port(std::string_view name, std::int32_t number) {
@@ -195,6 +246,7 @@ inline std::vector<std::string> check_values(const values& given, const std::vec
     check.names(given);
     check.workspace(given.workspace);
     check.resources(given);
+    check.counts(given);
     check.network(given, catalog, now);
     return std::move(check.faults);
 }

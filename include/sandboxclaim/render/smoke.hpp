@@ -30,6 +30,22 @@ elif has bash && has timeout; then timeout 2 bash -c ': <"/dev/tcp/$0/$1"' "$1" 
 else echo "it has no nc, python3 or bash" >&2; exit 127; fi </dev/null >/dev/null
 )sh";
 
+/// Takes a name. The nslookup of busybox adds no search domain to one with dots, and fails if it has no IPv6 address.
+inline constexpr const char* resolve_script = R"sh(
+export RES_OPTIONS="timeout:2 attempts:1"
+if has getent; then getent hosts "$1" || exit 1
+elif has python3; then python3 -c 'import socket, sys; socket.getaddrinfo(sys.argv[1], None)' "$1"
+elif has nslookup; then
+  while read -r key domains; do
+    [ "$key" = search ] || continue
+    for domain in $domains; do
+      case $(nslookup "$1.$domain" </dev/null) in *Name:*) exit 0 ;; *"timed out"*) exit 1 ;; esac
+    done
+  done </etc/resolv.conf
+  exit 1
+else echo "it has no getent, python3 or nslookup" >&2; exit 127; fi >/dev/null
+)sh";
+
 /// Takes a port and an address. It serves no files.
 inline constexpr const char* listen_script = R"sh(
 if has httpd && has busybox; then busybox httpd -f -p "$1" -h /dev/shm

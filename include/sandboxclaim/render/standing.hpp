@@ -198,12 +198,8 @@ private:
         made_.push_back(manifest(resource::network_policy, part("default-deny"),
                                  encode(k8s::network_policy_spec{.policy_types = {"Ingress", "Egress"}})));
         object_meta approved = part("approved-egress");
-        string_map last_days;
-        for (const external_egress& external : network.allowed_egress_cidrs) {
-            std::string& day = last_days[external.cidr];
-            if (day.empty() || external.expires_on < day) day = external.expires_on;
-        }
-        if (!last_days.empty()) approved.annotations[expiry_annotation] = json::serialize(encode(last_days));
+        if (!network.allowed_egress_cidrs.empty())
+            approved.annotations[approvals_annotation] = json::serialize(encode(network.allowed_egress_cidrs));
         made_.push_back(manifest(resource::network_policy, approved, encode(render_approved_egress(network))));
     }
 

@@ -4,8 +4,9 @@ import os
 from contextlib import closing
 
 import pytest
-from deployment import Release, start_dns, start_registry
+from deployment import Release, start_registry
 from kube import CLUSTER, Cluster, run
+from resolver import start_dns
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,6 @@ import ssl
 import subprocess
 from pathlib import Path
 
-from images import copy_program
 from install import DENIAL, assert_clean
 from kube import CHART, CLUSTER, ROOT, SYSTEM_NAMESPACE, Http, run
 from objects import WORKSPACE, manifest, name_of
@@ -17,17 +16,6 @@ REGISTRY = "localhost:5000"
 IMAGE = f"{REGISTRY}/sandboxclaim"
 ARCHIVE = f"oci-archive:{ROOT}/build/image.tar"
 SERVICE = "sandboxclaim." + SYSTEM_NAMESPACE + ".svc"
-
-
-def start_dns(cluster, state):
-    """CoreDNS where the kubelet tells pods to look, labelled as a real cluster's is."""
-    rootfs = state / "coredns"
-    copy_program("coredns", rootfs)
-    (rootfs / "Corefile").write_text(". {\n kubernetes cluster.local {\n noendpoints\n ttl 0\n }\n}\n")
-    run(CLUSTER, "image", state, "localhost/coredns:dev", rootfs, "/bin/coredns")
-    cluster.kubectl("create", "clusterrolebinding", "dns", "--clusterrole=view", "--serviceaccount=kube-system:default")
-    cluster.kubectl("run", "-n", "kube-system", "dns", "--image=localhost/coredns:dev", "--labels=k8s-app=kube-dns")
-    cluster.kubectl("expose", "-n", "kube-system", "pod/dns", "--port=53", "--protocol=UDP", "--cluster-ip=10.96.0.10")
 
 
 def start_registry(state):

@@ -29,11 +29,43 @@ private:
 
     /// A pod that has one of these got it from an earlier template. Any other extra field may be a default.
     static bool is_never_filled_in(std::string_view name) {
-        return is_among(name, {"args",         "command",        "dnsConfig",      "env",         "envFrom",
-                               "hostAliases",  "initContainers", "lifecycle",      "medium",      "livenessProbe",
-                               "ports",        "readOnly",       "readinessProbe", "sizeLimit",   "runtimeClassName",
-                               "startupProbe", "stdin",          "subPath",        "subPathExpr", "volumeDevices",
-                               "volumeMounts", "volumes",        "workingDir",     "value",       "valueFrom"});
+        return is_among(name, {"args",
+                               "command",
+                               "dnsConfig",
+                               "env",
+                               "envFrom",
+                               "hostAliases",
+                               "initContainers",
+                               "lifecycle",
+                               "medium",
+                               "livenessProbe",
+                               "ports",
+                               "readOnly",
+                               "readinessProbe",
+                               "sizeLimit",
+                               "runtimeClassName",
+                               "startupProbe",
+                               "stdin",
+                               "subPath",
+                               "subPathExpr",
+                               "volumeDevices",
+                               "volumeMounts",
+                               "volumes",
+                               "workingDir",
+                               "value",
+                               "valueFrom",
+                               "affinity",
+                               "nodeAffinity",
+                               "podAffinity",
+                               "podAntiAffinity",
+                               "resourceClaims",
+                               "tty"});
+    }
+
+    /// Such as a GPU. Its request is left alone, since the API server copies that from the limit.
+    static bool is_device_limit(std::string_view name, const json_field& at) {
+        return (name.find('/') != std::string::npos || name.starts_with("hugepages-")) &&
+               at.path().find(".resources.limits.") != std::string::npos;
     }
 
     /// What the controller asks for: each of `volumeClaimTemplates` becomes a volume, in place of one of its name.
@@ -83,7 +115,9 @@ private:
                    pair_up(wanted, found)) {
             compare_named(wanted, found);
         } else if (wanted.is_empty() && (name != "emptyDir" || !wanted.is_set())) {
-            if (is_never_filled_in(name) && !is_zero(found)) differ(name, wanted, found);
+            if ((is_never_filled_in(name) || is_device_limit(name, found)) && !is_zero(found))
+                differ(name, wanted, found);
+            if (is_among(name, {"resources", "limits"})) compare_fields(wanted, found);
         } else if (wanted.value().is_object() && found.value().is_object()) {
             compare_fields(wanted, found);
         } else if (wanted.value().is_object() || !((is_zero(wanted) && is_zero(found)) || same(wanted, found))) {
@@ -109,9 +143,10 @@ private:
     }
 
     void compare_fields(const json_field& wanted, const json_field& found) {
+        const json::object* const stated = wanted.value().if_object();
         for (const std::string& name : wanted.keys()) compare(name, wanted[name], found[name]);
         for (const std::string& name : found.keys()) {
-            if (!wanted.value().get_object().contains(name)) compare(name, wanted[name], found[name]);
+            if (!stated || !stated->contains(name)) compare(name, wanted[name], found[name]);
         }
     }
 

@@ -8,6 +8,7 @@
 #include <boost/json/parse.hpp>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -20,6 +21,8 @@ struct audit_options {
     std::string gateway_namespace = standing::peer_values().namespace_;
     /// Of the gateway's pods, since a policy sees a connection after its Service has rewritten it.
     std::int32_t gateway_port = standing::peer_values().port;
+    /// The selector of the gateway's Service, if that is known.
+    string_map gateway_labels{};
     /// For files from before there is a pod: its template stands in for it.
     bool pod_may_be_absent{};
 };
@@ -28,7 +31,7 @@ struct audit_options {
 struct egress_opening {
     audit_finding finding{};
     bool is_to_named_namespaces{};
-    /// For a range from the egress catalog, as the policy records it.
+    /// For a range from the egress catalog, as the policy records it. Empty if a port is not on that record.
     std::string last_approved_day{};
 };
 
@@ -88,9 +91,49 @@ private:
         return port.protocol == protocol && (!first || (*first <= number && number <= port.end_port.value_or(*first)));
     }
 
-    bool is_approved(const std::string& place, const k8s::policy_port& port) const {
-        return (place == options_.gateway_namespace && is_only(port, "TCP", options_.gateway_port)) ||
+    /// Unless its podSelector contradicts the Service's. Nothing is known of the gateway's other labels.
+    bool may_select_gateway(const k8s::policy_peer* peer) const {
+        if (!peer || !peer->pod_selector) return true;
+        const string_map& known = options_.gateway_labels;
+        label_selector decidable = *peer->pod_selector;
+        std::erase_if(decidable.match_labels, [&](const auto& one) { return !known.contains(one.first); });
+        std::erase_if(decidable.match_expressions, [&](const auto& one) { return !known.contains(one.key); });
+        return decidable.matches(known);
+    }
+
+    bool is_approved(const k8s::policy_peer* peer, const std::string& place, const k8s::policy_port& port) const {
+        return (place == options_.gateway_namespace && is_only(port, "TCP", options_.gateway_port) &&
+                may_select_gateway(peer)) ||
                (place == dns_namespace && (is_only(port, "UDP", dns_port) || is_only(port, "TCP", dns_port)));
+    }
+
+    /// By range.
+    using approvals = std::multimap<std::string, standing::external_egress>;
+
+    static approvals approvals_on(const json_field& policy) {
+        boost::system::error_code ignored;
+        const json::value listed =
+            json::parse(policy["metadata"]["annotations"][standing::approvals_annotation].text(), ignored);
+        approvals found;
+        for (const json_field& one : json_field(listed).items())
+            found.emplace(one["cidr"].text(), one.as<standing::external_egress>());
+        return found;
+    }
+
+    /// The last on which every one of the ports is approved. No ports means all, which nothing approves.
+    static std::string last_day_of(const std::string& cidr, const std::vector<k8s::policy_port>& ports,
+                                   const approvals& recorded) {
+        std::set<std::string> last_days;
+        const auto [first, last] = recorded.equal_range(cidr);
+        for (const k8s::policy_port& port : ports) {
+            const auto is_it = [&](std::int32_t number) { return is_only(port, "TCP", number); };
+            std::string day;
+            for (auto one = first; one != last; ++one) {
+                if (std::ranges::any_of(one->second.ports, is_it)) day = std::max(day, one->second.expires_on);
+            }
+            last_days.insert(day);
+        }
+        return last_days.empty() ? "" : *last_days.begin();
     }
 
     void add_policy(const json_field& written, const string_map& labels) {
@@ -112,11 +155,9 @@ private:
         }
         if (policy.governs("Egress")) {
             guards_egress_ = true;
-            boost::system::error_code ignored;
-            const json::value last_days =
-                json::parse(written["metadata"]["annotations"][standing::expiry_annotation].text(), ignored);
+            const approvals recorded = approvals_on(written);
             for (std::size_t at = 0; at < policy.egress.size(); ++at)
-                add_egress(object, at, policy.egress[at], json_field(last_days));
+                add_egress(object, at, policy.egress[at], recorded);
         }
     }
 
@@ -133,13 +174,19 @@ private:
     }
 
     void add_egress(const std::string& object, std::size_t index, const k8s::policy_rule& rule,
-                    const json_field& last_days) {
+                    const approvals& recorded) {
         const std::string field = fmt::format("spec.egress[{}]", index);
         if (rule.to.empty()) add_opening({{.object = object, .field = field}}, nullptr, rule.ports);
         for (std::size_t at = 0; at < rule.to.size(); ++at) {
             const k8s::policy_peer& peer = rule.to[at];
             egress_opening opening{{.object = object, .field = fmt::format("{}.to[{}]", field, at)}};
-            if (peer.ip_block) opening.last_approved_day = last_days[json_field(*peer.ip_block)["cidr"].text()].text();
+            if (peer.ip_block) {
+                const std::string cidr(json_field(*peer.ip_block)["cidr"].text());
+                opening.last_approved_day = last_day_of(cidr, rule.ports, recorded);
+                if (opening.last_approved_day.empty() && recorded.contains(cidr))
+                    opening.finding.fix =
+                        "it has ports that were not approved; render the workspace and apply it again";
+            }
             add_opening(std::move(opening), &peer, rule.ports);
         }
     }
@@ -154,11 +201,13 @@ private:
             return (places ? places->contains(place) : !peer || !peer->ip_block) &&
                    (any_port || std::ranges::any_of(ports, covers));
         };
-        reaches_gateway = reaches_gateway || may_reach(options_.gateway_namespace, "TCP", options_.gateway_port);
+        if (may_select_gateway(peer) && may_reach(options_.gateway_namespace, "TCP", options_.gateway_port))
+            reaches_gateway = true;
         reaches_dns = reaches_dns || may_reach(dns_namespace, "UDP", dns_port);
 
         std::erase_if(ports, [&](const k8s::policy_port& port) {
-            return places && std::ranges::all_of(*places, [&](const auto& place) { return is_approved(place, port); });
+            return places &&
+                   std::ranges::all_of(*places, [&](const auto& place) { return is_approved(peer, place, port); });
         });
         if (ports.empty() && !any_port) return;
         opening.is_to_named_namespaces = places.has_value();
@@ -166,12 +215,16 @@ private:
         found.code = audit_code::open_policy;
         found.problem = fmt::format("lets the pod reach {}, on {}",
                                     peer ? in_words::peer(*peer, namespace_) : "any address", in_words::ports(ports));
-        found.fix = fix_for(peer, places);
+        if (found.fix.empty()) found.fix = fix_for(peer, places);
         outward.push_back(std::move(opening));
     }
 
     std::string fix_for(const k8s::policy_peer* peer, const std::optional<names>& places) const {
         if (peer && peer->ip_block) return "remove the range, which is in networkPolicy.allowedEgressCidrs if rendered";
+        if (places == names{options_.gateway_namespace} && !may_select_gateway(peer)) {
+            return fmt::format("remove it, or set networkPolicy.gateway.podLabels to the gateway's, {}",
+                               json::serialize(encode(options_.gateway_labels)));
+        }
         if (places == names{standing::network_values().rag.namespace_})
             return "remove the rule: render with --profile step, or networkPolicy.rag.enabled=false";
         return fmt::format("remove it, or limit it to {}={} and TCP {}, written as a number", label::namespace_name,

@@ -40,14 +40,16 @@ private:
     }
 
     void check_pod(const json_field& metadata) {
-        for (const char* shared : {"hostNetwork", "hostPID", "hostIPC"}) forbid(spec_[shared], false);
+        for (const char* shared : {"hostNetwork", "hostPID", "hostIPC", "shareProcessNamespace"})
+            forbid(spec_[shared], false);
         require(spec_["automountServiceAccountToken"], false);
         const json_field context = spec_["securityContext"];
         forbid(context["sysctls"]);
         if (context["fsGroup"].is_set()) require(context["fsGroup"], standing::user);
         for (const json_field& group : context["supplementalGroups"].items()) forbid(group, standing::user);
-        // No NetworkPolicy covers a second interface.
-        forbid(metadata["annotations"]["k8s.v1.cni.cncf.io/networks"]);
+        // No NetworkPolicy covers an interface of another network.
+        for (const char* network : {"k8s.v1.cni.cncf.io/networks", "v1.multus-cni.io/default-network"})
+            forbid(metadata["annotations"][network]);
     }
 
     void check_containers() {
@@ -64,6 +66,7 @@ private:
                 }
                 check_privileges(container);
                 check_environment(container);
+                check_handlers(container);
             }
         }
         if (has_workspace) return;
@@ -91,6 +94,20 @@ private:
         const json_field dropped = own["capabilities"]["drop"];
         if (std::ranges::count(dropped.items(), "ALL", &json_field::text) == 0) require(dropped, json::array{"ALL"});
         for (const json_field& port : container["ports"].items()) forbid(port["hostPort"], 0);
+    }
+
+    /// The kubelet acts on these whenever they are due, which may be while a step holds a credential.
+    void check_handlers(const json_field& container) {
+        const auto unwanted = [this](const json_field& at, const char* problem) {
+            if (!at.is_empty()) add(audit_code::not_hardened, at, problem, "remove it from the Sandbox's template");
+        };
+        for (const char* hook : {"postStart", "preStop"})
+            unwanted(container["lifecycle"][hook], "acts outside any step");
+        for (const char* probe : {"startupProbe", "livenessProbe", "readinessProbe"}) {
+            unwanted(container[probe]["exec"], "runs a command outside any step");
+            for (const char* call : {"httpGet", "tcpSocket"})
+                unwanted(container[probe][call]["host"], "has the node connect there, past every policy");
+        }
     }
 
     void check_environment(const json_field& container) {
