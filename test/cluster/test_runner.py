@@ -9,7 +9,7 @@ import pytest
 CONTAINER = """
 exec 3<&0 </dev/null
 {before}
-setsid "$0" step runner <&3 3<&-
+(exec setsid "$0" step runner <&3 3<&-)
 echo "status $?" >status
 setsid "$0" step runner </dev/null >left 2>/dev/null
 true
@@ -118,7 +118,7 @@ def test_a_stray_stops_the_runner_and_is_left_alone_like_the_entrypoints_childre
     "mkfifo input; exec <>input",
     "touch input; exec <input",
     "exec <>/dev/ptmx",
-    "sleep 600 2>&- | sh -c 'touch up; read -r line' >&- 2>&- & until [ -e up ]; do sleep 0.01; done",
+    "sleep 600 2>&- | sh -c ': >up; read -r line' >&- 2>&- & until [ -e up ]; do sleep 0.01; done",
 ])
 def test_nothing_runs_where_it_could_write_to_the_entrypoints_input(container, tmp_path, before):
     greeting, rest = container(orders(tmp_path, "touch ran"), before)

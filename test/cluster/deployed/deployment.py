@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from install import DENIAL, assert_clean
-from kube import CHART, CLUSTER, ROOT, SYSTEM_NAMESPACE, Http, run
+from kube import CHART, ROOT, SYSTEM_NAMESPACE, Http, run
 from objects import WORKSPACE, manifest, name_of
 from project import TARGET, files_in
 from tenant import Shell, Tenant, eventually
