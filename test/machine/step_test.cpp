@@ -152,8 +152,8 @@ TEST_CASE("no escape or colour hides a secret, and a name that only starts like 
     for (const std::string before :
          {R"("token:\n)", R"(a\\t)", R"(a\u003d)", R"(a\x20)", "key%3D", "100%", R"(C:\)", "a\x1b[1;31m",
           "\x1b[m\x1b[K", "\x1b(B", R"(\u001b[32m)", R"(\033[0m)", R"(\e[1m)"}) {
-        CHECK_MESSAGE(step::secret_in_text(before + "ghp_" + body) == "a GitHub token", before);
-        CHECK_MESSAGE(step::secret_in_text(before + "AKIA" + body) == "an AWS access key", before);
+        CHECK_MESSAGE(step::secret_in_text(fmt::format("{}ghp_{}", before, body)) == "a GitHub token", before);
+        CHECK_MESSAGE(step::secret_in_text(fmt::format("{}AKIA{}", before, body)) == "an AWS access key", before);
         CHECK_MESSAGE(step::secret_in_text(before).empty(), before);
     }
     CHECK(step::secret_in_text("\x1b[31mghp_\x1b[0m" + body) == "a GitHub token");
