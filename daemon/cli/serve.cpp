@@ -66,6 +66,25 @@ std::unique_ptr<volume_port> volume_port_for(net::event_loop& loop, const serve_
     return std::make_unique<volume::shared_export>(loop, options.content_path, options.tree, log);
 }
 
+/// Empty unless something will scrape it.
+meter_sink meter_for(const serve_options& options, metrics& figures) {
+    if (!options.metrics_listen) return {};
+    // A series that starts with its first failure shows no increase.
+    for (const char* result : {"promoted", "unchanged", "conflict", "failed"})
+        figures.record({metric::syncs, 0, {{"result", result}}});
+    return [&figures](const measurement& taken) { figures.record(taken); };
+}
+
+std::unique_ptr<auth::grants> grants_for(const serve_options& options, const auth::authority& authority) {
+    const auto& store = options.policy.session_store;
+    return store ? std::make_unique<auth::grants>(options.grants, authority, store->embedded && store->tls) : nullptr;
+}
+
+std::string holdup_of(const auth::authority& authority, const engine& controller) {
+    if (!authority.is_loaded()) return authority.holdup();
+    return controller.ready() ? "" : controller.holdup();
+}
+
 }  // namespace
 
 void serve(const serve_options& options, const log_sink& log) {
@@ -84,26 +103,16 @@ void serve(const serve_options& options, const log_sink& log) {
     auth::verifier crypto(loop, options.keys, log);
     std::optional<web::session_api> sessions;
     if (!options.sessions.url.empty()) sessions.emplace(loop, options.sessions, log);
-    std::optional<auth::grants> grants;
-    if (const auto& kept = options.policy.session_store)
-        grants.emplace(options.grants, authority, kept->embedded && kept->tls);
+    const auto grants = grants_for(options, authority);
     metrics figures;
-    // A series that starts with its first failure shows no increase.
-    for (const char* result : {"promoted", "unchanged", "conflict", "failed"})
-        figures.record({metric::syncs, 0, {{"result", result}}});
-    meter_sink meter;
-    if (options.metrics_listen) meter = [&](const measurement& taken) { figures.record(taken); };
     engine controller({cluster, loop, content.get(), &crypto, sessions ? &*sessions : nullptr, log,
-                       vouches ? &authority : nullptr, meter, grants ? &*grants : nullptr},
+                       vouches ? &authority : nullptr, meter_for(options, figures), grants.get()},
                       policy_of(options, access));
     step::introspection steps({.cluster = cluster, .clock = loop, .crypto = &crypto, .log = log}, options.policy);
 
     std::optional<http::server> health;
     if (options.metrics_listen) {
-        const auto holdup = [&]() -> std::string {
-            if (!authority.is_loaded()) return authority.holdup();
-            return controller.ready() ? "" : controller.holdup();
-        };
+        const auto holdup = [&] { return holdup_of(authority, controller); };
         health.emplace(loop, http::server_options{.address = *options.metrics_listen},
                        http::health_handler(loop, holdup, [&] { return figures.scrape([&] { controller.report(); }); }),
                        log);

@@ -18,7 +18,7 @@ using boost::system::error_code;
 /// The first to let a client close the standard input alone.
 constexpr const char* protocol = "v5.channel.k8s.io";
 /// The first byte of each message.
-enum lane : char { input, output, errors, status, closing = '\xff' };
+enum lane : char { input = 0, output = 1, errors = 2, status = 3, closing = '\xff' };
 constexpr std::size_t input_piece_bytes = std::size_t{32} * 1024;
 constexpr std::size_t max_message_bytes = std::size_t{1024} * 1024;
 constexpr std::size_t max_errors_bytes = 4096;
@@ -115,6 +115,8 @@ private:
     bool writing_ = false;
 };
 
+namespace {
+
 /// The exit code in the Status that ends an exec. There is none if the command could not be run.
 std::optional<int> exit_code_in(const boost::json::object& ending) {
     if (text_field(ending, "status") == "Success") return 0;
@@ -124,6 +126,8 @@ std::optional<int> exit_code_in(const boost::json::object& ending) {
     if (!cause || !cause->is_object() || text_field(cause->get_object(), "reason") != "ExitCode") return std::nullopt;
     return net::parse_port(text_field(cause->get_object(), "message"));
 }
+
+}  // namespace
 
 }  // namespace exec_wire
 

@@ -8,9 +8,9 @@ import sysconfig
 import pytest
 import yaml
 from client_tools import install_python_client, packages_of, publish, venv
+from images import Rootfs
 from kube import ROOT, run
 from project import Person, files_in
-from rootfs import Rootfs
 
 EXAMPLE = ROOT / "examples" / "mcp"
 IMAGE = "localhost/mcp-sandbox:test"

@@ -31,7 +31,7 @@ TEST_CASE("a template gives what Go's would") {
 
 TEST_CASE("what lies outside the subset is refused, even in a branch that is not taken") {
     std::string deep;
-    for (int level = 0; level < 17; ++level) deep = "{{if .A}}" + deep + "{{end}}";
+    for (int level = 0; level < 17; ++level) deep.insert(0, "{{if .A}}").append("{{end}}");
     for (const std::string& text : std::vector<std::string>{
              "{{.B}}", "{{.A", "{{}}", "{{.}}", "{{-.A}}", "{{.A | len}}", "{{/* note */}}", "{{range .A}}{{end}}",
              "{{$x := .A}}", "{{if .A}}", "{{if}}{{end}}", "{{end}}", "{{else}}", "{{if .A}}{{else}}{{else}}{{end}}",

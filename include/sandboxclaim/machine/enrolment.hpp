@@ -9,9 +9,7 @@
 #include <optional>
 #include <utility>
 
-namespace sandboxclaim {
-
-namespace detail {
+namespace sandboxclaim::detail {
 
 /// One step for one enrolment. It has one pod, which is never made a second time, and only its deadlines end it.
 class enrolment_reconciler {
@@ -167,6 +165,4 @@ private:
     std::optional<instant> started_;
 };
 
-}  // namespace detail
-
-}  // namespace sandboxclaim
+}  // namespace sandboxclaim::detail

@@ -195,15 +195,10 @@ private:
             return {.actions = std::move(work.actions)};
         }
         const bool built = work.actions.empty();
-        const verdict no_proxy = awaited_first_proxy();
-        const bool bound =
-            is_serving(claim_, seen_.objects) && ((built && !work.seed_owed && !no_proxy) || claim_.ever_bound());
+        const bool bound = is_serving(claim_, seen_.objects) &&
+                           ((built && !work.seed_owed && !awaited_first_proxy()) || claim_.ever_bound());
 
-        verdict cause = built ? std::nullopt : memory_.build.setback();
-        if (!cause) cause = fetch_trouble();
-        if (!cause) cause = work.waiting;
-        if (!cause && !bound) cause = diagnose(claim_, seen_.objects);
-        if (!cause && is_serving(claim_, seen_.objects)) cause = no_proxy;
+        verdict cause = holdup(work, bound);
         // The class may have been mended, in which case there is a write to make first.
         if (cause && is_final(cause->why) && (built || memory_.build.setback())) return fail(*cause);
         if (!cause || is_final(cause->why)) cause = still_starting();
@@ -229,6 +224,15 @@ private:
         append(next, std::move(work));
         if (bound) tidy(wanted, next);
         return next;
+    }
+
+    /// The most telling of the known causes.
+    verdict holdup(const construction& work, bool bound) const {
+        if (!work.actions.empty() && memory_.build.setback()) return memory_.build.setback();
+        if (auto trouble = fetch_trouble()) return trouble;
+        if (work.waiting || bound) return work.waiting;
+        if (auto trouble = diagnose(claim_, seen_.objects)) return trouble;
+        return is_serving(claim_, seen_.objects) ? awaited_first_proxy() : std::nullopt;
     }
 
     /// Such a pod is replaced, so this is the only time to say why.

@@ -81,7 +81,7 @@ inline std::optional<instant> bridge_start(const k8s::pod& pod, instant otherwis
 
 /// How the pod has ended the enrolment: `SessionStored` for success. Nothing while it has not.
 inline verdict outcome_of_enrolment(const k8s::pod& pod, duration length, instant now) {
-    const refusal expired{reason::enrolment_expired, "nobody finished signing in within " + format_go_duration(length)};
+    refusal expired{reason::enrolment_expired, "nobody finished signing in within " + format_go_duration(length)};
     if (const k8s::container_exit* copy = failed_fetch(pod))
         return refusal{reason::enrolment_failed, exit_message(fetch_container_name, *copy)};
 

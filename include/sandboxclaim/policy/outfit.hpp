@@ -37,8 +37,8 @@ struct outfit {
 
 namespace detail {
 
-inline bool overlap(std::string_view one, std::string_view other) {
-    return is_within(one, other) || is_within(other, one);
+inline bool overlap(std::string_view a, std::string_view b) {
+    return is_within(a, b) || is_within(b, a);
 }
 
 /// The directory just below `home` that `path` is or lies in. Empty if there is none.

@@ -5,10 +5,10 @@ import zipfile
 from importlib.util import find_spec
 from pathlib import Path
 
+from images import Rootfs
 from install import write_certificate
 from kube import run
 from objects import manifest, shell_pod
-from rootfs import Rootfs
 
 TOOLS = "localhost/tools:test"
 BRIDGE = "localhost/bridge:test"
