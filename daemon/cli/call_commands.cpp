@@ -122,14 +122,10 @@ void add_caller_flags(CLI::App& command, call_flags& flags) {
         ->type_name("NAME")
         ->envname("SANDBOXCLAIM_RUNTIME")
         ->required();
-    command.add_option("--url", flags.url, "The Sandbox API")->type_name("URL")->envname("SANDBOXCLAIM_URL");
-    command.add_option("--ca-file", flags.authority_file, "The authority behind it")
-        ->type_name("FILE")
-        ->envname("SANDBOXCLAIM_CA_FILE");
+    add_daemon_url(command, flags, "The Sandbox API");
     command.add_option("--token-file", flags.token_file, "The runtime's ServiceAccount token")
         ->type_name("FILE")
         ->envname("SANDBOXCLAIM_TOKEN_FILE");
-    command.add_flag("--insecure-http", flags.insecure_http, "Allow a --url that is plain HTTP to another machine");
     add_duration(command, "--retry-for", flags.retry_for, "How long to try again while the daemon is away or busy");
     add_output_format(command, flags.output);
 }

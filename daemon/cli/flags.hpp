@@ -42,16 +42,19 @@ inline void add_daemon_namespace(CLI::App& command, std::string& name) {
         ->capture_default_str();
 }
 
-/// For a person, who reaches the daemon through the API server unless told otherwise.
-inline void add_route_to_daemon(CLI::App& command, versions_options& options) {
-    add_daemon_namespace(command, options.daemon_namespace);
-    command.add_option("--url", options.url, "The daemon, if not through the API server")
-        ->type_name("URL")
-        ->envname("SANDBOXCLAIM_URL");
+template <class Options>
+void add_daemon_url(CLI::App& command, Options& options, const std::string& meaning) {
+    command.add_option("--url", options.url, meaning)->type_name("URL")->envname("SANDBOXCLAIM_URL");
     command.add_option("--ca-file", options.authority_file, "The authority behind --url")
         ->type_name("FILE")
         ->envname("SANDBOXCLAIM_CA_FILE");
     command.add_flag("--insecure-http", options.insecure_http, "Allow a --url that is plain HTTP to another machine");
+}
+
+/// For a person, who reaches the daemon through the API server unless told otherwise.
+inline void add_route_to_daemon(CLI::App& command, versions_options& options) {
+    add_daemon_namespace(command, options.daemon_namespace);
+    add_daemon_url(command, options, "The daemon, if not through the API server");
 }
 
 inline void add_output_format(CLI::App& command, std::string& format) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sandboxclaim/ports/suffixes.hpp>
+#include <sandboxclaim/core/suffixes.hpp>
 
 namespace sandboxclaim::proxy {
 

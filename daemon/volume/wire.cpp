@@ -30,9 +30,7 @@ BOOST_DESCRIBE_STRUCT(volume_usage, (), (used_bytes, capacity_bytes))
 namespace volume {
 namespace {
 
-/// In the order of their variants.
-constexpr auto wire_jobs =
-    std::to_array<std::string_view>({"prepare", "inspect", "promote", "keep", "forget", "survey", "tidy", "versions"});
+/// In the order of its variant.
 constexpr auto wire_values = std::to_array<std::string_view>({"nothing", "promotion", "survey", "listing", "parcel"});
 
 struct job_head {
@@ -111,7 +109,7 @@ std::optional<Head> read_head(std::string_view& message) {
 }  // namespace
 
 std::string write_job(volume_request request) {
-    const job_head head{request.volume, request.now, std::string(wire_jobs.at(request.job.index())),
+    const job_head head{request.volume, request.now, std::string(job_names.at(request.job.index())),
                         fields_of(request.job)};
     auto* const asked = std::get_if<job::versions>(&request.job);
     return json::serialize(encode(head)) + '\n' + (asked ? std::move(asked->data) : "");
@@ -120,7 +118,7 @@ std::string write_job(volume_request request) {
 std::optional<volume_request> read_job(std::string_view message) {
     const auto head = read_head<job_head>(message);
     volume_request request;
-    if (!head || !read_alternative(wire_jobs, head->kind, head->fields, request.job)) return std::nullopt;
+    if (!head || !read_alternative(job_names, head->kind, head->fields, request.job)) return std::nullopt;
     request.volume = head->volume;
     request.now = head->now;
     if (auto* const asked = std::get_if<job::versions>(&request.job)) asked->data = message;

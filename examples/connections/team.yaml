@@ -45,3 +45,9 @@ metadata: {name: my-agent, namespace: my-agents}
 spec:
   toolRegistryRef: {name: tools}
   sandbox: {enabled: true}
+---
+# Delegation and identity tokens name it.
+apiVersion: omnia.altairalabs.ai/v1alpha1
+kind: Workspace
+metadata: {name: team}
+spec: {namespace: {name: my-agents}}

@@ -77,6 +77,7 @@ name: a session needs its user
 steps:
   - {acquire: {session: a, handle: code/default}, expect: {reply: OK}}
   - {acquire: {session: a, handle: mail/default}, expect: {reply: ConnectionNeedsUser}}
+  - {acquire: {session: a, handle: mail/default, user: {name: someone}}, expect: {reply: OK}}
 """), status=0)
 
 

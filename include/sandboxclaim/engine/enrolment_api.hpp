@@ -72,7 +72,7 @@ public:
 
     void shut_down() {
         closed_ = true;
-        while (!open_.empty()) std::shared_ptr(open_.begin()->second)->finish(to_reply(stopping()));
+        while (!open_.empty()) std::shared_ptr(open_.begin()->second)->finish(to_reply(daemon_stopping()));
     }
 
 private:
@@ -123,8 +123,6 @@ private:
         Machine machine;
     };
 
-    static refusal stopping() { return {reason::unavailable, "the daemon is stopping; try again"}; }
-
     std::shared_ptr<exchange> begin(std::string_view route, std::string_view methods, reply_handler on_reply) {
         ++last_id_;
         const auto& open = open_[last_id_] =
@@ -149,7 +147,7 @@ private:
 
     template <class Machine>
     void run(const std::shared_ptr<exchange>& open, lane_id lane, Machine machine) {
-        auto place = closed_ ? stopping() : occupancy_.enter(lane, false);
+        auto place = closed_ ? daemon_stopping() : occupancy_.enter(lane, false);
         if (!place) {
             open->refuse_at(world_.now(), place.error());
             return;

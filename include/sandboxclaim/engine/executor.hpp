@@ -69,7 +69,7 @@ private:
             if (!deadline) return;
             if (world_.meter()) measure_job(world_.meter(), namespace_, promotes, reply);
             // Only a failure that may pass makes the task wait before it goes on.
-            const bool passing = reply.result == volume_outcome::unavailable || reply.result == volume_outcome::overdue;
+            const bool passing = reply.may_pass();
             if (passing)
                 world_.log(
                     {log_level::warning, "file work failed", {{"namespace", namespace_}, {"cause", reply.message}}});

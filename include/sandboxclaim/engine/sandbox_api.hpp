@@ -44,7 +44,7 @@ public:
         const bool unrouted = !parsed && (parsed.error().why == reason::unknown_route ||
                                           parsed.error().why == reason::method_not_allowed);
         if (closed_ || unrouted) {
-            open->refuse_at(world_.now(), closed_ ? stopping() : parsed.error());
+            open->refuse_at(world_.now(), closed_ ? daemon_stopping() : parsed.error());
         } else if (request.path.starts_with(versions_root)) {
             open->begin_with_ticket(request.ticket, std::move(parsed));
         } else {
@@ -69,7 +69,7 @@ public:
     /// Claims stay as they are, so that a caller who tries again keeps its place.
     void shut_down() {
         closed_ = true;
-        while (!open_.empty()) std::shared_ptr(open_.begin()->second)->finish(to_reply(stopping()));
+        while (!open_.empty()) std::shared_ptr(open_.begin()->second)->finish(to_reply(daemon_stopping()));
     }
 
 private:
@@ -86,8 +86,6 @@ private:
             std::holds_alternative<sync_call>(*parsed) || std::holds_alternative<versions_call>(*parsed);
         return longest_short_call + (moves_files ? longest_tree_job : duration::zero());
     }
-
-    static refusal stopping() { return {reason::unavailable, "the daemon is stopping; try again"}; }
 
     class exchange : public task, public std::enable_shared_from_this<exchange> {
     public:

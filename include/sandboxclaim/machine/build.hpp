@@ -144,8 +144,7 @@ private:
         const resource type = workload_type();
         rendered_pod pod = wanted.links ? render_connected_pod(claim, seen.offered->spec, wanted.place, *wanted.links)
                                         : render_pod(claim, seen.offered->spec, wanted.place);
-        const bool current = found && as_written &&
-                             value_at(found->metadata.annotations, annotation::template_hash) == pod.template_hash;
+        const bool current = found && as_written && template_of(*found) == pod.template_hash;
         const bool dead = found && seen.objects.is_dead();
         if (dead && !found->deleting())
             work.wake_at = found->metadata.creation_timestamp.value_or(now) + shortest_pod_life;

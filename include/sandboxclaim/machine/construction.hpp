@@ -161,8 +161,7 @@ public:
         if (!may_write(resource::deployment, found) || (!found && work.waiting)) return true;
         rendered_pod pod = render_proxy_pod(claim, *proxy, wanted.links->bound);
         // It holds no work, so it is simply written again, whatever has changed.
-        if (found && is_as_written(*found) && has_metadata(*found) &&
-            value_at(found->metadata.annotations, annotation::template_hash) == pod.template_hash)
+        if (found && is_as_written(*found) && has_metadata(*found) && template_of(*found) == pod.template_hash)
             return true;
         const object_meta noted = deployment_metadata(named, pod, found);
         work.actions.emplace_back(

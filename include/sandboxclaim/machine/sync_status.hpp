@@ -27,8 +27,7 @@ struct sync_attempt {
         }
         const std::string told = fmt::format("nothing was promoted to {}: {}", target, reply.message);
         if (reply.result == volume_outcome::too_large) return refusal{reason::tree_too_large, told};
-        const bool passing = reply.result == volume_outcome::unavailable || reply.result == volume_outcome::overdue;
-        return refusal{passing ? reason::sync_failed : reason::sync_refused, told};
+        return refusal{reply.may_pass() ? reason::sync_failed : reason::sync_refused, told};
     }
 };
 

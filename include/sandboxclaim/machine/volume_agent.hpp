@@ -98,8 +98,7 @@ private:
         rendered_pod pod =
             render_volume_agent(program_, *seen.workspace, seen.install->chosen.content_scoped, secret_name());
         const k8s::deployment* found = seen.deployment ? seen.deployment : unwatched_.get();
-        const bool current = seen.deployment && is_as_written(*found) &&
-                             value_at(found->metadata.annotations, annotation::template_hash) == pod.template_hash;
+        const bool current = seen.deployment && is_as_written(*found) && template_of(*found) == pod.template_hash;
         if (current && find_volume_agent(seen)) return {};
         const instant secret_due = secret_sent_.first == secret_name() ? secret_sent_.second + secret_interval : now;
         if (now >= secret_due) return {.actions = {secret_request(*seen.policy)}};

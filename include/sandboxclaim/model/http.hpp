@@ -49,6 +49,10 @@ struct api_reply {
     bool operator==(const api_reply&) const = default;
 };
 
+inline refusal daemon_stopping() {
+    return {reason::unavailable, "the daemon is stopping; try again"};
+}
+
 inline boost::json::object to_json(const refusal& refused) {
     return {{"reason", name_of(refused.why)}, {"message", refused.message}};
 }

@@ -106,7 +106,6 @@ public:
 
     /// Without `*.`.
     const std::string& host() const { return host_; }
-    bool is_wildcard() const { return wildcard_; }
     std::vector<int> ports() const { return port_ ? std::vector{*port_} : std::vector{https_port, http_port}; }
 
     std::string text() const {

@@ -65,6 +65,10 @@ inline bool is_in_place(const api_object* object, const sandbox_claim& claim) {
     return object && !object->deleting() && belongs_to(*object, claim);
 }
 
+inline std::string_view template_of(const api_object& pod_or_workload) {
+    return value_at(pod_or_workload.metadata.annotations, annotation::template_hash);
+}
+
 /// Any write but ours, even of an annotation, leaves the generation at odds with our note of it.
 inline bool is_as_written(const k8s::deployment& found) {
     return value_at(found.metadata.annotations, annotation::generation) ==
@@ -84,9 +88,6 @@ namespace detail {
 
 /// The claim's pods that run what its workload now says.
 inline std::vector<const k8s::pod*> current_pods(const sandbox_claim& claim, const sandbox_objects& objects) {
-    const auto template_of = [](const api_object& one) {
-        return value_at(one.metadata.annotations, annotation::template_hash);
-    };
     const api_object* workload = objects.workload().second;
     std::vector<const k8s::pod*> pods = objects.pods;
     std::erase_if(pods, [&](const k8s::pod* pod) {
@@ -180,8 +181,7 @@ inline verdict awaited_proxy(const sandbox_claim& claim, const sandbox_objects& 
     std::vector<const k8s::pod*> pods = proxy.pods;
     std::erase_if(pods, [&](const k8s::pod* pod) {
         return !deployment || pod->deleting() || value_at(pod->metadata.labels, label::sandbox_id) != id ||
-               value_at(pod->metadata.annotations, annotation::template_hash) !=
-                   value_at(deployment->metadata.annotations, annotation::template_hash);
+               template_of(*pod) != template_of(*deployment);
     });
     if (is_in_place(proxy.policy, claim) && is_in_place(proxy.service, claim) &&
         std::ranges::any_of(pods, &k8s::pod::ready))

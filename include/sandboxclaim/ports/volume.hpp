@@ -3,11 +3,13 @@
 #include <sandboxclaim/policy/promotion.hpp>
 #include <sandboxclaim/ports/subscription.hpp>
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -120,6 +122,10 @@ struct versions {
 
 }  // namespace job
 
+/// In the order of a request's `job`.
+inline constexpr auto job_names =
+    std::to_array<std::string_view>({"prepare", "inspect", "promote", "keep", "forget", "survey", "tidy", "versions"});
+
 struct volume_request {
     content_volume volume{};
     std::variant<job::prepare, job::inspect, job::promote, job::keep, job::forget, job::survey, job::tidy,
@@ -210,6 +216,7 @@ struct volume_reply {
     bool unreached{};
 
     bool ok() const { return result == volume_outcome::ok; }
+    bool may_pass() const { return result == volume_outcome::unavailable || result == volume_outcome::overdue; }
 };
 
 /// File work on content volumes. Each job is whole and safe to repeat, so that an adapter can hand it to another

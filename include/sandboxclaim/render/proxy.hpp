@@ -86,6 +86,10 @@ inline rendered_pod render_proxy_pod(const sandbox_claim& claim, const egress_pr
         proxy_component,
         fmt::format("--listen={}",
                     address_of(claim.status.proxy_ip.find(':') == std::string::npos ? "0.0.0.0" : "::", proxy_port))};
+    // For `kubectl port-forward`, so that the policy need admit nobody else.
+    program.args.emplace_back("--metrics-listen=127.0.0.1:9090");
+    // A listed name that does not exist would otherwise be tried under the cluster's and the node's domains.
+    program.env = {{"LOCALDOMAIN", "."}};
     for (const std::string& host : bound.hosts) program.args.push_back("--allow-host=" + host);
     for (const std::string& host : proxy.test_hosts) program.args.push_back("--insecure-test-host=" + host);
     program.args.insert(program.args.end(), proxy.program.args.begin(), proxy.program.args.end());
@@ -95,9 +99,6 @@ inline rendered_pod render_proxy_pod(const sandbox_claim& claim, const egress_pr
     rendered_pod pod{{.labels = proxy_pod_labels(claim, program), .annotations = program.pod_annotations},
                      render_pod_spec({}, program, {})};
     detail::first_container(pod.spec)["name"] = proxy_component;
-    // Otherwise each name is first tried under the cluster's own domains.
-    pod.spec["dnsConfig"].emplace_object()["options"].emplace_array().emplace_back(
-        json::object{{"name", "ndots"}, {"value", "1"}});
     pod.seal();
     return pod;
 }

@@ -5,13 +5,13 @@
 
 /// What transcripts call things, in the order of each enum or variant.
 #include <sandboxclaim/ports/cluster.hpp>
+#include <sandboxclaim/ports/volume.hpp>
 
 namespace sandboxclaim::testing {
 
+using sandboxclaim::job_names;
 using sandboxclaim::outcome_names;
 using sandboxclaim::verb_names;
-inline constexpr auto job_names =
-    std::to_array<std::string_view>({"prepare", "inspect", "promote", "keep", "forget", "survey", "tidy", "versions"});
 inline constexpr auto occasion_names = std::to_array<std::string_view>({"requested", "forced", "ending", "last"});
 
 }  // namespace sandboxclaim::testing

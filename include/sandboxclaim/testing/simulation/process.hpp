@@ -36,7 +36,6 @@ public:
 
     const std::string& identity() const { return identity_; }
     bool alive() const { return !dead_; }
-    bool paused() const { return paused_; }
     bool leads() const { return !dead_ && daemon_->leads(); }
     bool ready() const { return !dead_ && daemon_->ready(); }
     void crash() { dead_ = true; }
