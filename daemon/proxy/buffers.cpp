@@ -1,8 +1,10 @@
 #include "proxy/buffers.hpp"
 
 #include <linux/sock_diag.h>
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -51,10 +53,18 @@ void tune_listener(int socket) {
     set_buffer_size(socket, SO_SNDBUF, near_send_buffer_bytes);
 }
 
-std::size_t bytes_reserved_by(int socket) {
+buffer_use buffer_use_of(int socket) {
     const auto figures = memory_of(socket);
-    return std::size_t{std::max(figures[SK_MEMINFO_RCVBUF], figures[SK_MEMINFO_RMEM_ALLOC])} +
-           figures[SK_MEMINFO_WMEM_QUEUED];
+    const std::size_t unread = figures[SK_MEMINFO_RMEM_ALLOC];
+    const std::size_t unsent = figures[SK_MEMINFO_WMEM_QUEUED];
+    return {.queued = unread + unsent, .reserved = std::max<std::size_t>(unread, figures[SK_MEMINFO_RCVBUF]) + unsent};
+}
+
+std::size_t bytes_undelivered_by(int socket) {
+    int count = 0;
+    ::ioctl(socket, SIOCOUTQ, &count);
+    // A FIN counts as one, and is not worth a wait. A reset empties the queue but leaves the count.
+    return count > 1 && memory_of(socket)[SK_MEMINFO_WMEM_QUEUED] > 0 ? static_cast<std::size_t>(count) : 0;
 }
 
 void receive_window::note_read(int socket, std::size_t bytes) {

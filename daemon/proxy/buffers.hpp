@@ -17,8 +17,17 @@ void tune_server_socket(int socket);
 /// The same for clients. They are near, so their buffers are smaller, which the handshake must already announce.
 void tune_listener(int socket);
 
-/// What waits to be sent, and the whole receive buffer, which can fill while this process is not running.
-std::size_t bytes_reserved_by(int socket);
+struct buffer_use {
+    /// What waits to be read or sent.
+    std::size_t queued = 0;
+    /// With the empty part of receive buffers too, which can fill while this process is not running.
+    std::size_t reserved = 0;
+};
+
+buffer_use buffer_use_of(int socket);
+
+/// What the peer has yet to acknowledge, and still can.
+std::size_t bytes_undelivered_by(int socket);
 
 /// Doubles a busy socket's receive buffer while a shared allowance lasts. The kernel's own growth could not be taken
 /// back without dropping packets.

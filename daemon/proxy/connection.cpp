@@ -30,11 +30,6 @@ boost::asio::ip::address asio_address_of(const ip_address& address) {
                            : asio_address_as<boost::asio::ip::address_v4>(address);
 }
 
-void close_socket(tcp::socket& socket) {
-    error_code ignored;
-    std::ignore = socket.close(ignored);
-}
-
 /// Frees the memory too, which `clear` would not.
 std::string take_all(std::string& bytes) {
     std::string taken;
@@ -46,6 +41,28 @@ std::string take_all(std::string& bytes) {
 
 connection::side::side(commons& shared)
     : socket(shared.loop.context()), onward(shared.spare_pipe), window(shared.window_allowance) {}
+
+void connection::side::note_error(int error) {
+    // EPIPE is a reset that came after an orderly end.
+    if (error != 0 && error != EPIPE) has_failed = true;
+}
+
+void connection::side::reset_on_close() {
+    error_code ignored;
+    std::ignore = socket.set_option(tcp::socket::linger(true, 0), ignored);
+}
+
+void connection::side::close() {
+    error_code ignored;
+    std::ignore = socket.close(ignored);
+    window.give_back();
+}
+
+std::size_t connection::side::close_if_drained() {
+    const std::size_t left = socket.is_open() ? bytes_undelivered_by(socket.native_handle()) : 0;
+    if (left == 0) close();
+    return left;
+}
 
 connection::connection(commons& shared, int socket, bool ipv6, bool is_surplus)
     : shared_(shared), client_(shared), server_(shared), is_surplus_(is_surplus) {
@@ -83,33 +100,36 @@ void connection::find_route() {
     }
     enter(phase::looking_up, look_up_timeout);
     shared_.routes.find(request_.to, weak_from_this(), [this, epoch = epoch_](const decided<route>& found) {
-        if (epoch == epoch_) found ? dial(*found) : refuse(found.error());
+        if (epoch == epoch_) found ? dial(*found, {}) : refuse(found.error());
     });
 }
 
-void connection::dial(route rest) {
+void connection::dial(route rest, const failed_dial& so_far) {
     const tcp::endpoint address(asio_address_of(rest.front()), static_cast<std::uint16_t>(request_.to.port));
     rest.erase(rest.begin());
     dialled_ = address.address().to_string();
     enter(phase::dialling, dial_timeout);
-    server_.socket.async_connect(address, [this, self = shared_from_this(), epoch = epoch_,
-                                           rest = std::move(rest)](error_code error) {
-        if (epoch != epoch_) return;
-        // The deadline closes the socket.
-        if (!server_.socket.is_open() && std::chrono::steady_clock::now() >= deadline_) {
-            error = boost::asio::error::timed_out;
-        }
-        if (!error) {
-            on_connected();
-            return;
-        }
-        close_socket(server_.socket);
-        if (rest.empty()) {
-            refuse({outcome::dial_failed, fmt::format("cannot connect to {}: {}", request_.to.host, error.message())});
-        } else {
-            dial(rest);
-        }
-    });
+    server_.socket.async_connect(
+        address, [this, self = shared_from_this(), epoch = epoch_, rest = std::move(rest), so_far](error_code error) {
+            if (epoch != epoch_) return;
+            // The deadline closes the socket.
+            if (!server_.socket.is_open() && std::chrono::steady_clock::now() >= deadline_) {
+                error = boost::asio::error::timed_out;
+            }
+            if (!error) {
+                on_connected();
+                return;
+            }
+            server_.close();
+            const failed_dial failed = worth_reporting(so_far, {dialled_, {error.value(), std::system_category()}});
+            if (rest.empty()) {
+                dialled_ = failed.address;
+                refuse({outcome::dial_failed,
+                        fmt::format("cannot connect to {}: {}", request_.to.host, failed.error.message())});
+            } else {
+                dial(rest, failed);
+            }
+        });
 }
 
 void connection::on_connected() {
@@ -172,7 +192,7 @@ void connection::forward_response() {
             if (more) {
                 forward_response();
             } else {
-                client_.has_ended ? close() : refuse({outcome::bad_response, "the server closed without an answer"});
+                client_.has_ended ? finish("") : refuse({outcome::bad_response, "the server closed without an answer"});
             }
         });
         return;
@@ -186,7 +206,7 @@ void connection::forward_response() {
     send(client_, std::move((*response)->forwarded_head), [this, is_interim = (*response)->is_interim](bool sent) {
         has_answer_ = !is_interim;
         if (!sent) {
-            close();
+            finish("");
         } else {
             is_interim ? forward_response() : relay(server_, client_);
         }
@@ -205,11 +225,13 @@ void connection::relay(side& from, side& to) {
 }
 
 void connection::pump(side& from, side& to) {
-    const auto [next, bytes_read] = from.onward.pump(from.socket.native_handle(), to.socket.native_handle());
-    from.window.note_read(from.socket.native_handle(), bytes_read);
+    const flow::progress made = from.onward.pump(from.socket.native_handle(), to.socket.native_handle());
+    from.window.note_read(from.socket.native_handle(), made.bytes_read);
+    from.note_error(made.read_error);
+    to.note_error(made.write_error);
     note_activity();
     const auto again = [this, &from, &to] { pump(from, to); };
-    switch (next) {
+    switch (made.next) {
         case flow::need::input: when_ready(from, tcp::socket::wait_read, again); break;
         case flow::need::room:
             when_ready(to, tcp::socket::wait_write, again);
@@ -222,7 +244,7 @@ void connection::pump(side& from, side& to) {
 /// The other direction goes on, since it may have bytes that arrived before the end.
 void connection::on_ended(side& from, side& to) {
     from.has_ended = true;
-    if (server_.has_ended && (client_.has_ended || !request_.is_tunnel())) {
+    if (server_.has_ended && (client_.has_ended || server_.has_failed || !request_.is_tunnel())) {
         finish("");
         return;
     }
@@ -231,7 +253,8 @@ void connection::on_ended(side& from, side& to) {
 }
 
 void connection::check_deadline() {
-    if (std::chrono::steady_clock::now() < deadline_) return;
+    // No event tells that a send queue has emptied.
+    if (phase_ != phase::draining && std::chrono::steady_clock::now() < deadline_) return;
     switch (phase_) {
         case phase::asking:
             client_.inbox.empty() ? close() : refuse({outcome::request_timeout, "the head did not arrive in time"});
@@ -239,21 +262,24 @@ void connection::check_deadline() {
         case phase::looking_up:
             refuse({outcome::look_up_failed, fmt::format("the look-up of {} timed out", request_.to.host)});
             break;
-        case phase::dialling: close_socket(server_.socket); break;
+        case phase::dialling: server_.close(); break;
         case phase::greeting: refuse({outcome::abandoned, "no TLS ClientHello arrived in time"}); break;
         case phase::relaying:
             // A reset would lose the server's last bytes, if the client is slow to take them.
             server_.has_ended ? finish("") : cut_off({outcome::idle, "nothing was sent either way for too long"});
             break;
-        case phase::lingering: close(); break;
+        case phase::lingering:
+        case phase::draining: drain(); break;
     }
 }
 
-std::size_t connection::buffered_bytes() {
-    std::size_t total = request_.forwarded_head.size();
+buffer_use connection::buffers() {
+    buffer_use total{request_.forwarded_head.size(), request_.forwarded_head.size()};
     for (side* const each : {&client_, &server_}) {
-        total += each->inbox.capacity() + each->outbox.capacity() + each->onward.held_bytes() +
-                 bytes_reserved_by(each->socket.native_handle());
+        const buffer_use kernel = buffer_use_of(each->socket.native_handle());
+        const std::size_t held = each->inbox.capacity() + each->outbox.capacity() + each->onward.held_bytes();
+        total.queued += held + kernel.queued;
+        total.reserved += held + kernel.reserved;
     }
     return total;
 }
@@ -284,10 +310,8 @@ void connection::refuse(const denial& denied) {
 
 void connection::cut_off(const denial& denied) {
     report(denied.why, denied.message);
-    for (side* const each : {&client_, &server_}) {
-        error_code ignored;
-        std::ignore = each->socket.set_option(tcp::socket::linger(true, 0), ignored);
-    }
+    client_.reset_on_close();
+    server_.reset_on_close();
     close();
 }
 
@@ -295,8 +319,19 @@ void connection::finish(std::string last_bytes) {
     ++epoch_;
     error_code ignored;
     std::ignore = client_.socket.cancel(ignored);
-    close_socket(server_.socket);
+    if (server_.close_if_drained() > 0) {
+        std::ignore = server_.socket.cancel(ignored);
+        ::shutdown(server_.socket.native_handle(), SHUT_WR);
+    }
     enter(phase::lingering, linger_timeout);
+    if (server_.has_failed && last_bytes.empty()) {
+        // After a FIN, the client would take part of an answer for the whole.
+        client_.reset_on_close();
+        linger();
+        // A client in the middle of an upload may not read an early answer once a write has failed.
+        if (request_.is_tunnel() || request_.body.is_complete()) drain();
+        return;
+    }
     const sequel then = [this](bool) {
         ::shutdown(client_.socket.native_handle(), SHUT_WR);
         linger();
@@ -307,15 +342,25 @@ void connection::finish(std::string last_bytes) {
 /// Closing a socket that has unread bytes resets it, and the client would lose the end of its answer.
 void connection::linger() {
     take_all(client_.inbox);
-    receive(client_, [this](bool more) { more ? linger() : close(); });
+    receive(client_, [this](bool more) { more ? linger() : drain(); });
+}
+
+/// The kernel would keep a closed socket's unsent bytes, where no limit counts them.
+void connection::drain() {
+    const std::size_t left = client_.close_if_drained() + server_.close_if_drained();
+    if (left == 0) {
+        close();
+    } else if (std::exchange(undelivered_, left) != left) {
+        enter(phase::draining, closing_patience());
+    } else if (std::chrono::steady_clock::now() >= deadline_) {
+        cut_off({outcome::idle, fmt::format("the last {} bytes were not taken in time", left)});
+    }
 }
 
 void connection::close() {
     ++epoch_;
-    for (side* const each : {&client_, &server_}) {
-        close_socket(each->socket);
-        each->window.give_back();
-    }
+    client_.close();
+    server_.close();
     shared_.on_closed(this);
 }
 
@@ -326,8 +371,11 @@ void connection::enter(phase next, duration patience) {
 
 void connection::note_activity() {
     if (phase_ != phase::relaying) return;
-    const duration idle = shared_.options.idle_timeout;
-    enter(phase::relaying, client_.has_ended || server_.has_ended ? std::min(idle, half_closed_timeout) : idle);
+    enter(phase::relaying, client_.has_ended || server_.has_ended ? closing_patience() : shared_.options.idle_timeout);
+}
+
+duration connection::closing_patience() const {
+    return std::min(shared_.options.idle_timeout, half_closed_timeout);
 }
 
 void connection::when_ready(side& at, tcp::socket::wait_type readiness, std::function<void()> then) {
@@ -361,6 +409,7 @@ void connection::send(side& to, std::string bytes, sequel then) {
         [this, &to, self = shared_from_this(), epoch = epoch_, then = std::move(then)](error_code error, std::size_t) {
             if (epoch != epoch_) return;
             take_all(to.outbox);
+            to.note_error(error.value());
             note_activity();
             then(!error);
         });

@@ -41,15 +41,22 @@ public:
     void close();
 
     bool is_surplus() const { return is_surplus_; }
-    std::size_t buffered_bytes();
+    buffer_use buffers();
 
 private:
-    enum class phase : std::uint8_t { asking, looking_up, dialling, greeting, relaying, lingering };
+    enum class phase : std::uint8_t { asking, looking_up, dialling, greeting, relaying, lingering, draining };
     /// Told whether the step worked; for a read, whether there was more.
     using sequel = std::function<void(bool)>;
 
     struct side {
         explicit side(commons& shared);
+
+        /// Takes an errno, or 0. The kernel tells of a reset once, to a read or a write, and then shows a plain end.
+        void note_error(int error);
+        void reset_on_close();
+        void close();
+        /// Returns the bytes that keep it open.
+        std::size_t close_if_drained();
 
         boost::asio::ip::tcp::socket socket;
         /// Read, and not yet dealt with.
@@ -60,11 +67,13 @@ private:
         flow onward;
         receive_window window;
         bool has_ended = false;
+        /// What it sent may be cut short.
+        bool has_failed = false;
     };
 
     void read_head();
     void find_route();
-    void dial(route rest);
+    void dial(route rest, const failed_dial& so_far);
     void on_connected();
     void read_hello();
     void forward_body();
@@ -78,9 +87,11 @@ private:
     void refuse(const denial& denied);
     void finish(std::string last_bytes);
     void linger();
+    void drain();
 
     void enter(phase next, duration patience);
     void note_activity();
+    duration closing_patience() const;
     void when_ready(side& at, boost::asio::socket_base::wait_type readiness, std::function<void()> then);
     void receive(side& from, sequel then);
     void send(side& to, std::string bytes, sequel then);
@@ -95,6 +106,8 @@ private:
     unsigned epoch_ = 0;
     client_request request_;
     std::string dialled_;
+    /// What was left to drain at the last look.
+    std::size_t undelivered_ = 0;
     /// Whether the client has had bytes of the server's, among which a refusal would be garbage.
     bool has_answer_ = false;
 };

@@ -19,10 +19,16 @@ ssize_t splice_some(int from, int to, std::size_t bytes) {
     return ::splice(from, nullptr, to, nullptr, bytes, SPLICE_F_NONBLOCK);
 }
 
+flow::progress stop_reading(int from, int error, std::size_t total) {
+    // splice(2) never gets past urgent data, though the socket stays readable.
+    if (error == EAGAIN && (total > 0 || ::sockatmark(from) != 1)) return {flow::need::input, total};
+    return {.next = flow::need::nothing, .bytes_read = total, .read_error = error};
+}
+
 }  // namespace
 
 flow::progress flow::pump(int from, int to) {
-    if (!pipe_.input && !borrow_pipe()) return {need::nothing};
+    if (!pipe_.input && !borrow_pipe()) return {.next = need::nothing, .read_error = errno};
     const progress made = move_bytes(from, to);
     if (held_ == 0) *spare_ = std::exchange(pipe_, {});
     return made;
@@ -42,16 +48,13 @@ flow::progress flow::move_bytes(int from, int to) {
     while (held_ > 0 || total < turn_bytes) {
         if (held_ > 0) {
             const ssize_t sent = splice_some(pipe_.output.get(), to, held_);
-            if (sent < 0) return {errno == EAGAIN ? need::room : need::nothing, total};
+            if (sent < 0 && errno == EAGAIN) return {need::room, total};
+            if (sent < 0) return {.next = need::nothing, .bytes_read = total, .write_error = errno};
             held_ -= static_cast<std::size_t>(sent);
             continue;
         }
         const ssize_t taken = splice_some(from, pipe_.input.get(), splice_bytes);
-        if (taken <= 0) {
-            // splice(2) never gets past urgent data, though the socket stays readable.
-            const bool can_wait = taken < 0 && errno == EAGAIN && (total > 0 || ::sockatmark(from) != 1);
-            return {can_wait ? need::input : need::nothing, total};
-        }
+        if (taken <= 0) return stop_reading(from, taken < 0 ? errno : 0, total);
         held_ = static_cast<std::size_t>(taken);
         total += held_;
     }

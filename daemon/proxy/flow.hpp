@@ -20,6 +20,9 @@ public:
     struct progress {
         need next{};
         std::size_t bytes_read{};
+        /// Why `from` was not read to its end, as an errno.
+        int read_error{};
+        int write_error{};
     };
 
     /// Flows share the pipe in `spare`. One keeps it only while its bytes cannot be sent.

@@ -21,19 +21,23 @@ decided<route> system_look_up(const std::string& host) {
 
 }  // namespace
 
-void router::find(const destination& to, const std::weak_ptr<void>& asker,
-                  const std::function<void(const decided<route>&)>& on_done) {
+router::router(net::event_loop& loop, gate rules)
+    : gate_(std::move(rules)),
+      look_ups_([this](const destination& to) { start_look_up(to); }),
+      threads_(loop, max_look_ups) {}
+
+void router::find(const destination& to, const std::weak_ptr<void>& asker, const look_up_queue::listener& on_done) {
     if (const auto known = gate_.route_at_once(to)) {
         on_done(*known);
-        return;
+    } else {
+        look_ups_.ask(to, asker, on_done);
     }
-    ++unfinished_;
+}
+
+void router::start_look_up(const destination& to) {
     threads_.run<decided<route>>(
-        [this, to, asker] { return asker.expired() ? route() : gate_.route_to(to, system_look_up); },
-        [this, asker, on_done](const decided<route>& found) {
-            --unfinished_;
-            if (const auto alive = asker.lock()) on_done(found);
-        });
+        [this, to] { return gate_.route_to(to, system_look_up); },
+        [this, host = to.host](const decided<route>& found) { look_ups_.finish(host, found); });
 }
 
 }  // namespace sandboxclaim::proxy

@@ -30,7 +30,7 @@ server::~server() {
 
 void server::report() const {
     std::size_t buffered = 0;
-    for (const auto& each : all()) buffered += each->buffered_bytes();
+    for (const auto& each : all()) buffered += each->buffers().reserved;
     shared_.meter({metric::proxy_connections, static_cast<double>(connections_.size() - surplus_)});
     shared_.meter({metric::proxy_buffered, static_cast<double>(buffered)});
 }
@@ -66,15 +66,17 @@ void server::patrol_soon() {
 
 /// Over its memory limit the process would be killed, with every tunnel. Closing the fullest saves the others.
 void server::limit_memory() {
-    std::vector<std::pair<std::size_t, std::shared_ptr<connection>>> holders;
+    std::vector<std::pair<buffer_use, std::shared_ptr<connection>>> holders;
     std::size_t total = 0;
-    for (const auto& each : all()) total += holders.emplace_back(each->buffered_bytes(), each).first;
+    for (const auto& each : all()) total += holders.emplace_back(each->buffers(), each).first.reserved;
     while (total > max_buffered_bytes) {
-        const auto fullest = std::ranges::max_element(holders);
+        // The largest reservation is often a fast download's, whose buffer is empty.
+        const auto fullest = std::ranges::max_element(holders, {}, [](const auto& each) { return each.first.queued; });
         fullest->second->cut_off(
             {outcome::memory_limit,
-             fmt::format("the proxy's buffers are full, and this connection held {} bytes", fullest->first)});
-        total -= std::exchange(fullest->first, 0);
+             fmt::format("the proxy's buffers are full, and this connection held {} bytes", fullest->first.queued)});
+        total -= fullest->first.reserved;
+        holders.erase(fullest);
     }
 }
 

@@ -10,6 +10,7 @@
 #include <sandboxclaim/machine/step.hpp>
 #include <sandboxclaim/policy/proxy/client_hello.hpp>
 #include <sandboxclaim/policy/proxy/gate.hpp>
+#include <sandboxclaim/policy/proxy/look_ups.hpp>
 #include <sandboxclaim/policy/proxy/response.hpp>
 #include <sandboxclaim/policy/rights.hpp>
 #include <sandboxclaim/policy/standing_checks.hpp>

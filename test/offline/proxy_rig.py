@@ -1,10 +1,13 @@
 """A running egress proxy, and the servers behind it. Everything is on loopback."""
 
+import fcntl
 import json
 import re
 import socket
 import ssl
+import struct
 import subprocess
+import termios
 import threading
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -34,6 +37,27 @@ def is_closed(peer):
     with suppress(ConnectionResetError):
         return read_all(peer) == b""
     return True
+
+
+def read_to_reset(peer):
+    data = b""
+    with suppress(ConnectionResetError):
+        while more := peer.recv(1 << 20):
+            data += more
+        raise AssertionError(f"the connection ended cleanly after {len(data)} bytes")
+    return data
+
+
+def reset(peer):
+    """Waits until what it sent has arrived, which a reset would discard."""
+    wait_for("the bytes to arrive", lambda: fcntl.ioctl(peer, termios.TIOCOUTQ, bytes(4)) == bytes(4))
+    peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    peer.close()
+
+
+def narrow(peer):
+    """Before the handshake. What the peer does not read then waits in the proxy's send queue."""
+    peer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
 
 
 def client_hello(name):
@@ -86,8 +110,12 @@ class Proxy:
     def await_connections(self, count):
         wait_for(f"{count} connections", lambda: self.metric("connections") == count)
 
-    def connect(self, sent=""):
-        client = self.sockets.enter_context(socket.create_connection(("127.0.0.1", self.ports["proxy"]), PATIENCE))
+    def connect(self, sent="", is_narrow=False):
+        client = self.sockets.enter_context(socket.socket())
+        client.settimeout(PATIENCE)
+        if is_narrow:
+            narrow(client)
+        client.connect(("127.0.0.1", self.ports["proxy"]))
         client.sendall(sent.encode())
         return client
 

@@ -11,10 +11,14 @@ from contextlib import ExitStack, suppress
 
 import pytest
 from kube import wait_for
-from proxy_rig import HOST, PATIENCE, Listener, Proxy, client_hello, is_closed, read_all, read_until, serve_files
+from proxy_rig import (HOST, PATIENCE, Listener, Proxy, client_hello, is_closed, narrow, read_all, read_to_reset,
+                       read_until, reset, serve_files)
 
 ACCESS_DENIED = bytes([21, 3, 3, 0, 2, 2, 49])
 PAYLOAD = random.Random(1).randbytes(8 << 20)
+# More than a narrow peer takes, and less than the proxy queues for it.
+TAIL = PAYLOAD[:24 << 10]
+ANSWER = b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" + TAIL
 
 
 @pytest.fixture
@@ -244,6 +248,77 @@ def test_a_server_that_does_not_answer_in_http_is_a_502(proxy, server, answer):
     assert read_all(client).startswith(b"HTTP/1.1 502 Bad Gateway (BadResponse)")
 
 
+def unread_answer(proxy, server):
+    client = proxy.connect(f"GET http://{server.authority}/ HTTP/1.1\r\n\r\n", is_narrow=True)
+    far_end = server.accept()
+    read_until(far_end, b"\r\n\r\n")
+    far_end.sendall(ANSWER)
+    return client, far_end
+
+
+def unread_upload(proxy, server):
+    """Both ends have finished sending."""
+    narrow(server.socket)
+    client, far_end = proxy.tunnel(server)
+    far_end.shutdown(socket.SHUT_WR)
+    assert read_all(client) == b""
+    client.sendall(TAIL)
+    client.close()
+    return far_end
+
+
+def test_unread_bytes_stay_counted_and_reach_a_late_reader(proxy, server):
+    (client, far_end), (leaver, other_end) = (unread_answer(proxy, server) for _ in range(2))
+    for end in far_end, other_end:
+        end.shutdown(socket.SHUT_WR)
+        assert read_all(end) == b""
+    late_server, leaving_server = (unread_upload(proxy, server) for _ in range(2))
+    # This one lingers for the usual time, so when it has gone, the others are past theirs.
+    assert read_all(proxy.connect("?")).startswith(b"HTTP/1.1 400 ")
+    proxy.await_connections(4)
+    assert read_all(client) == ANSWER
+    assert read_all(late_server) == TAIL
+    leaver.close()
+    leaving_server.close()
+    proxy.await_connections(0)
+    assert "Idle" not in proxy.outcomes()
+
+
+def test_bytes_that_are_never_read_are_dropped_with_a_reset(start, server):
+    proxy = start(server.authority, flags={"--idle-timeout": "2s"})
+    client, far_end = unread_answer(proxy, server)
+    client.shutdown(socket.SHUT_WR)
+    far_end.close()
+    deaf_server = unread_upload(proxy, server)
+    proxy.await_connections(0)
+    assert len(read_to_reset(client)) < len(ANSWER)
+    assert len(read_to_reset(deaf_server)) < len(TAIL)
+    assert proxy.outcomes().count("Idle") == 2
+
+
+def test_a_servers_reset_reaches_the_client_after_its_bytes(proxy, server):
+    client, far_end = unread_answer(proxy, server)
+    reset(far_end)
+    assert read_to_reset(client) == ANSWER
+    client, far_end = proxy.tunnel(server)
+    far_end.sendall(TAIL)
+    reset(far_end)
+    assert read_to_reset(client) == TAIL
+    proxy.await_connections(0)
+
+
+def test_an_early_answer_arrives_though_the_server_resets_the_upload(proxy, server):
+    client = proxy.connect(f"PUT http://{server.authority}/ HTTP/1.1\r\nContent-Length: {len(PAYLOAD)}\r\n\r\n")
+    client.sendall(TAIL)
+    far_end = server.accept()
+    read_until(far_end, b"\r\n\r\n")
+    far_end.sendall(b"HTTP/1.1 413 Content Too Large\r\nContent-Length: 0\r\n\r\n")
+    reset(far_end)
+    with suppress(ConnectionError):
+        client.sendall(PAYLOAD[len(TAIL):])
+    assert read_until(client, b"\r\n\r\n").startswith(b"HTTP/1.1 413 ")
+
+
 def test_bad_requests_are_refused_and_the_log_has_no_secrets(proxy, server):
     url = f"http://{server.authority}/secret?secret"
     assert proxy.refusal(f"GET {url} HTTP/1.1\r\nHost: secret.test\r\n\r\n") == (403, "HostMismatch")
@@ -292,6 +367,10 @@ def test_an_idle_tunnel_is_closed(start, server):
 
 def test_when_buffers_fill_the_fullest_tunnels_are_closed(proxy, server):
     client, far_end = proxy.tunnel(server)
+    # A download leaves this one with the largest buffer, but an empty one.
+    with ThreadPoolExecutor(1) as sender:
+        sender.submit(far_end.sendall, PAYLOAD)
+        assert client.makefile("rb").read(len(PAYLOAD)) == PAYLOAD
     never_read = [end for _ in range(255) for end in proxy.tunnel(server)]
     assert proxy.metric("connections") == 256
     for end in never_read:

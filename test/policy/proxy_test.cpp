@@ -2,6 +2,7 @@
 
 #include <sandboxclaim/policy/proxy/client_hello.hpp>
 #include <sandboxclaim/policy/proxy/gate.hpp>
+#include <sandboxclaim/policy/proxy/look_ups.hpp>
 #include <sandboxclaim/policy/proxy/response.hpp>
 #include <sandboxclaim/testing/memory_suffixes.hpp>
 
@@ -310,6 +311,61 @@ TEST_CASE_FIXTURE(gate_bed, "proxy: only public addresses are dialled") {
     CHECK(outcome_of(ask("a.com:443")) == "LookUpFailed");
     answer = denial{outcome::look_up_failed, "no such host"};
     CHECK(ask("a.com:443").error().message == "no such host");
+}
+
+struct look_up_bed {
+    void ask(const std::string& host, const std::shared_ptr<int>& asker) {
+        queue.ask({host, 443}, asker, [this, host](const decided<route>& found) {
+            answers += fmt::format("{}:{} ", host, outcome_of(found));
+        });
+    }
+
+    std::shared_ptr<int> patient = std::make_shared<int>();
+    std::string started;
+    std::string answers;
+    look_up_queue queue{[this](const destination& to) { started += to.host + " "; }};
+};
+
+TEST_CASE_FIXTURE(look_up_bed, "proxy: connections to a slow name share one look-up, and hold up no other") {
+    for (int count = 0; count < 6; ++count) ask("slow", patient);
+    ask("quick", patient);
+    CHECK(started == "slow quick ");
+    queue.finish("quick", route_of({"8.8.8.8"}));
+    CHECK(std::exchange(answers, "") == "quick:Allowed ");
+    queue.finish("slow", denial{outcome::look_up_failed});
+    CHECK(std::ranges::count(answers, 'F') == 6);
+    CHECK(!queue.is_busy());
+    ask("quick", patient);
+    CHECK(started == "slow quick quick ");
+}
+
+TEST_CASE_FIXTURE(look_up_bed, "proxy: look-ups wait their turn, and none starts for those who have left") {
+    auto hasty = std::make_shared<int>();
+    for (const char* host : {"a", "b", "c", "d", "e", "f"}) ask(host, hasty);
+    hasty.reset();
+    for (const char* host : {"b", "f", "g"}) ask(host, patient);
+    CHECK(started == "a b c d ");
+    queue.finish("a", route());
+    CHECK(started == "a b c d f ");
+    queue.finish("b", route());
+    CHECK(answers == "b:Allowed ");
+    queue.finish("c", route());
+    ask("e", patient);
+    CHECK(started == "a b c d f g e ");
+}
+
+TEST_CASE("proxy: an unreachable address does not hide why another failed") {
+    const auto reported = [](std::initializer_list<int> errors) {
+        failed_dial kept;
+        int place = 0;
+        for (const int error : errors) {
+            kept = worth_reporting(kept, {std::to_string(place++), {error, std::system_category()}});
+        }
+        return kept.address;
+    };
+    CHECK(reported({ECONNREFUSED, ENETUNREACH}) == "0");
+    CHECK(reported({ENETUNREACH, ETIMEDOUT, EADDRNOTAVAIL, ECONNREFUSED}) == "1");
+    CHECK(reported({EHOSTUNREACH, ENETUNREACH}) == "0");
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -42,6 +43,23 @@ inline decided<route> choose_addresses(const std::string& host, const route& fou
         usable.erase(next);
     }
     return chosen;
+}
+
+struct failed_dial {
+    std::string address{};
+    /// None until a dial has failed.
+    std::error_code error{};
+
+    /// All that a pod learns of an address in a family that it lacks.
+    bool was_unreachable() const {
+        return error == std::errc::network_unreachable || error == std::errc::host_unreachable ||
+               error == std::errc::address_not_available || error == std::errc::address_family_not_supported;
+    }
+};
+
+/// The first that says something of the server, or else the first.
+inline failed_dial worth_reporting(const failed_dial& earlier, const failed_dial& later) {
+    return !earlier.error || (earlier.was_unreachable() && !later.was_unreachable()) ? later : earlier;
 }
 
 /// Where the proxy may go. It does not change, so any thread may ask it.
