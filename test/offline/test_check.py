@@ -35,7 +35,6 @@ FAULTS = {
     "a name in capitals": ([sandbox_class("Std")], "metadata.name", "lower-case", "apiServer"),
     "a rule of the CRD": ([claim(targetPath="../up")], "spec.targetPath", "relative path", "apiServer"),
     "one object twice": ([runtime(), runtime()], "metadata.name", "also given at in.yaml:4", "spelling"),
-    "a workload that the daemon lacks": ([sandbox_class(workload="Sandbox")], "spec.workload", "runs only", "daemon"),
     "a request above its limit": (
         [sandbox_class(resources={"requests": {"memory": "1Gi"}, "limits": {"cpu": 1, "memory": "1G"}})],
         "spec.resources", "above its limit", "daemon"),

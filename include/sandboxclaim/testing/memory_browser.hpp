@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandboxclaim/policy/enrolment.hpp>
+#include <sandboxclaim/render/metadata.hpp>
 #include <sandboxclaim/testing/json_tools.hpp>
 #include <sandboxclaim/testing/memory_server.hpp>
 
