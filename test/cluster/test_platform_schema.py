@@ -88,6 +88,7 @@ def test_scopes_and_short_names(cluster):
         "AgentRuntime": (True, ["agent", "ar"]),
         "ToolRegistry": (True, ["tr"]),
         "Workspace": (False, ["ws"]),
+        "Connection": (True, None),
     }
 
 
