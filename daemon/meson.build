@@ -8,6 +8,8 @@ daemon_args = [
   '-DSANDBOXCLAIM_VERSION="@0@"'.format(meson.project_version()),
   # g++ 12 reports an overflow inside fmt 9 that cannot happen.
   cpp.get_supported_arguments('-Wno-stringop-overflow'),
+  # The daemon wakes with cold caches, so inlining that grows the code costs memory and gains no time.
+  cpp.get_supported_arguments('--param=inline-unit-growth=0'),
 ]
 
 # Other projects link this part, so its folders may use only these libraries. The files of packaging/ list them too.
@@ -42,26 +44,21 @@ daemon_dependencies = [
   dependency('jose', include_type: 'system'),
   dependency('libpsl', include_type: 'system'),
   dependency('prometheus-cpp-core', include_type: 'system'),
-  dependency('spdlog', include_type: 'system'),
 ]
 
-daemon_library = static_library(
-  'daemon',
-  [auth_sources, cli_sources, doctor_sources, offline_sources, volume_sources, web_sources, workspace_value_sources],
-  cpp_args: daemon_args,
-  dependencies: daemon_dependencies,
-)
-
-# What needs no engine, as a unit of its own, so that two cores share the work.
-tools_library = static_library(
-  'tools',
-  [exec_sources, proxy_sources, step_sources, workspace_sources],
-  cpp_args: daemon_args,
-  dependencies: daemon_dependencies,
-)
+# What `serve` runs is linked first, so the rest lies in pages that a running daemon never loads. That rest is two
+# units, so that two cores share the work.
+program_libraries = []
+foreach unit : [
+  ['server', auth_sources + serve_sources + web_sources],
+  ['offline', offline_sources + workspace_sources],
+  ['tools', cli_sources + doctor_sources + exec_sources + proxy_sources + step_sources + volume_sources],
+]
+  program_libraries += static_library(unit[0], unit[1], cpp_args: daemon_args, dependencies: daemon_dependencies, pic: false)
+endforeach
 
 daemon_dep = declare_dependency(
   include_directories: '.',
-  link_with: [daemon_library, tools_library],
+  link_with: program_libraries,
   dependencies: daemon_dependencies,
 )

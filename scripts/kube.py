@@ -63,13 +63,13 @@ def run(*command: str | Path, stdin: str = "") -> str:
     return done.stdout
 
 
-def wait_for(what: str, probe: Callable[[], T | None], seconds: float = 120) -> T:
+def wait_for(what: str, probe: Callable[[], T | None], seconds: float = 120, pause: float = 0.1) -> T:
     """Returns the first true value of `probe`."""
     deadline = time.monotonic() + seconds
     while not (value := probe()):
         if time.monotonic() > deadline:
             raise Failure(f"waited {seconds:g} s for {what}")
-        time.sleep(0.1)
+        time.sleep(pause)
     return value
 
 
@@ -256,7 +256,7 @@ class Daemon:
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
                                             start_new_session=True)
         try:
-            wait_for("the daemon to be ready", self._is_ready)
+            wait_for("the daemon to be ready", self._is_ready, pause=0.02)
         except BaseException:
             self.process.kill()
             self.process.wait()

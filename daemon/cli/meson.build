@@ -1,19 +1,22 @@
 cli_sources = files(
   'api_caller.cpp',
   'call_commands.cpp',
-  'connection_flags.cpp',
   'doctor_command.cpp',
   'drain_command.cpp',
   'explain_command.cpp',
-  'json_log.cpp',
-  'metrics.cpp',
   'probe_command.cpp',
-  'run.cpp',
-  'serve.cpp',
-  'serve_command.cpp',
   'session_fetch_command.cpp',
   'token_command.cpp',
   'versions_client.cpp',
   'versions_command.cpp',
   'volume_agent_command.cpp',
+)
+
+serve_sources = files(
+  'connection_flags.cpp',
+  'json_log.cpp',
+  'metrics.cpp',
+  'run.cpp',
+  'serve.cpp',
+  'serve_command.cpp',
 )

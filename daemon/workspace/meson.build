@@ -4,7 +4,5 @@ workspace_sources = files(
   'render_command.cpp',
   'smoke.cpp',
   'smoke_command.cpp',
+  'values.cpp',
 )
-
-# Built beside offline/, so that the schemas and regular expressions that both use are compiled once.
-workspace_value_sources = files('values.cpp')

@@ -8,7 +8,7 @@ readonly kube_router=github.com/cloudnativelabs/kube-router/v2@v2.10.0
 boost_version=
 ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release || boost_version=1.81
 readonly apt_toolchain=(g++ meson ninja-build pkg-config ccache mold libboost{,-json,-url}"$boost_version"-dev
-  libssl-dev libfmt-dev libyaml-cpp-dev libcli11-dev libspdlog-dev libjose-dev libjansson-dev libmimalloc-dev zlib1g-dev
+  libssl-dev libfmt-dev libyaml-cpp-dev libcli11-dev libjose-dev libjansson-dev libmimalloc-dev zlib1g-dev
   prometheus-cpp-dev libpsl-dev)
 
 has() { command -v "$1" >/dev/null; }
@@ -189,8 +189,7 @@ add_jose() {
 
 need_conda_toolchain() {
   local prefix=$SANDBOXCLAIM_CACHE/toolchain
-  # Unbounded, the solver takes an old spdlog that brings a second fmt.
-  conda_install toolchain gxx meson ninja pkg-config ccache libboost-devel openssl fmt yaml-cpp cli11 'spdlog>=1.15' jansson \
+  conda_install toolchain gxx meson ninja pkg-config ccache libboost-devel openssl fmt yaml-cpp cli11 jansson \
     mimalloc zlib prometheus-cpp libpsl
   add_jose "$prefix"
   export PATH=$prefix/bin:$PATH BOOST_ROOT=$prefix PKG_CONFIG_PATH=$prefix/lib/pkgconfig:$prefix/share/pkgconfig

@@ -52,9 +52,8 @@ lint_tidy() {
   mapfile -t files < <(find test/daemon test/fuzz test/soak -name '*.cpp' | sort) && write_unit daemon-tests "${files[@]}"
   mapfile -t files < <(find test -name '*.cpp' | grep -Ev '^test/(daemon|fuzz|package|soak)/' | sort) && write_unit library-tests "${files[@]}"
   mapfile -t files < <(find examples test/package -name '*.cpp' | sort) && add_programs library-tests "${files[@]}"
-  read -ra flags < <(pkg-config --cflags spdlog)
   # A tenth of the analyzer's usual budget for each function. With all of it, it would take most of the time of CI.
-  flags+=(-Xclang -analyzer-config -Xclang max-nodes=22500)
+  flags=(-Xclang -analyzer-config -Xclang max-nodes=22500)
   printf '%s\0' "$lint_build"/*.cpp | xargs -0 -P "$(nproc)" -I{} clang-tidy-19 --quiet {} -- -std=c++20 -I. -Iinclude \
     -Idaemon -Idaemon/embed/include -D_FILE_OFFSET_BITS=64 '-DSANDBOXCLAIM_VERSION=""' '-DSOURCE_ROOT=""' "${flags[@]}" 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'

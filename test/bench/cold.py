@@ -105,4 +105,4 @@ def goal(workload: str, times: float) -> Goal:
 
 
 SCENARIO = Scenario(sides("Deployment") | sides("Pod"), acquires.ROWS, targets, compare, load,
-                    [goal("Deployment", 1), goal("Pod", 2), *acquires.thrift("Pod")])
+                    [goal("Deployment", 1), goal("Pod", 2), *acquires.thrift("Deployment"), *acquires.thrift("Pod")])

@@ -40,14 +40,17 @@ def measure(namespaces: int, rig: Rig) -> Figures:
     agents = Agents(rig, namespaces)
     names: dict[int, str] = {}
     half = Load(rig.claims // 2, min(32, rig.claims // 2))
+    began = time.perf_counter()
     with rig.daemon() as daemon:
+        empty_start = time.perf_counter() - began
+
         def fill(first: int) -> Figures:
             return rig.metered_process(daemon.process.pid, lambda: timed(
                 half, lambda number: names.update({first + number: agents.acquire(daemon, first + number)["name"]})))
 
         earlier, figures = fill(0), fill(half.asks)
     # Connections and buffers come with the first half.
-    figures |= {"claims": len(names), "first_cpu_ms": earlier["cpu_ms"],
+    figures |= {"claims": len(names), "start_s": empty_start, "first_cpu_ms": earlier["cpu_ms"],
                 "kib": 1024 * (figures["peak_mib"] - earlier["peak_mib"]) / half.asks}
 
     began = time.perf_counter()
@@ -81,9 +84,9 @@ def targets(rounds: list[Round]) -> dict[str, bool]:
     return {"at most 6 KiB for each sandbox": median(lambda side: side["kib"]) <= 6,
             "CPU for each within 1.25x of the first half's":
                 median(lambda side: side["cpu_ms"] / side["first_cpu_ms"]) <= 1.25,
-            # The daemon is asked whether it is ready every 0.1 s.
-            "a restart within 1.25x of its lists":
-                median(lambda side: (side["restart_s"] - 0.1) / side["lists_s"]) <= 1.25}
+            # A start with no claims connects, wins the Lease and lists every other kind.
+            "the claims add at most 1.25x of their lists to a start":
+                median(lambda side: (side["restart_s"] - side["start_s"]) / side["lists_s"]) <= 1.25}
 
 
 SCENARIO = Scenario({"one runtime": partial(measure, 1), "200 namespaces": partial(measure, 200)}, {
@@ -93,8 +96,9 @@ SCENARIO = Scenario({"one runtime": partial(measure, 1), "200 namespaces": parti
     "cpu_ms": ("  second half", 1),
     "peak_mib": ("peak memory, MiB", 1),
     "kib": ("each further sandbox, KiB", 1),
+    "start_s": ("start with no claims, s", 2),
     "restart_s": ("restart until ready, s", 2),
-    "lists_s": ("the same lists by hand, s", 2),
+    "lists_s": ("their lists by hand, s", 2),
     "restart_mib": ("peak memory at restart, MiB", 1),
     "acquire": ("acquire again, p50 ms", 1),
     "acquire_writes": ("  writes and token reviews", 0),

@@ -113,6 +113,26 @@ def test_spares_that_cannot_be_scheduled_are_made_once(tenant):
     eventually("them to go", lambda: not tenant.list("Pod") and not tenant.list("Service"))
 
 
+@WORKLOADS
+def test_a_spare_gives_its_room_in_a_quota_to_a_claim_that_starts_cold(tenant, workload):
+    tenant.set_up({"warm": {"spares": 2}, "workload": workload})
+    spares = set(map(uid_of, await_spares(tenant, 2)))
+    tenant.create(manifest("ResourceQuota", "tight", {"hard": {"pods": "2"}}))
+    eventually("the quota", lambda: tenant.get("ResourceQuota", "tight")["status"].get("used"))
+    tenant.add_claim()
+    tenant.await_claim("Bound")
+    assert len(spares & set(map(uid_of, tenant.list("Pod")))) == 1
+
+
+def test_a_deployment_reaches_its_pod_with_no_write_of_a_revision_or_of_progress(tenant):
+    name = tenant.set_up().acquire()["name"] + "-sandbox"
+    eventually("its status", lambda: tenant.get("Deployment", name)["status"].get("readyReplicas"))
+    deployment = tenant.get("Deployment", name)
+    assert [each["type"] for each in deployment["status"]["conditions"]] == ["Available"]
+    [controller] = [each for each in deployment["metadata"]["managedFields"] if each["manager"] != "sandboxclaim"]
+    assert list(controller["fieldsV1"]) == ["f:status"]
+
+
 def test_a_bare_pod_is_replaced_with_its_files_and_address(tenant, export):
     tenant.add_storage(export)
     agent = tenant.set_up({"workload": "Pod", "filesystem": WORKSPACE})

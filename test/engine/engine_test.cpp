@@ -95,21 +95,21 @@ TEST_CASE("neither a late event nor a late reply nor a late list moves an object
     replace({}, "5");
 
     cache.on_reply(version_of("u1", 10));
-    cache.on_event("ADDED", version_of("u1", 9));
+    cache.on_event("ADDED", stored_as("u1", 9));
     replace({}, "8");
     CHECK(held() == "10");
 
     cache.on_gone(key, "u1");
-    cache.on_event("MODIFIED", version_of("u1", 11));
+    cache.on_event("MODIFIED", stored_as("u1", 11));
     replace({stored_as("u1", 11)}, "11");
     CHECK(held() == "nothing");
 
     cache.on_reply(version_of("u2", 13));
     cache.on_gone(key, "u1");
-    cache.on_event("DELETED", version_of("u1", 12));
+    cache.on_event("DELETED", stored_as("u1", 12));
     CHECK(held() == "13");
 
-    cache.on_event("DELETED", version_of("u2", 15));
+    cache.on_event("DELETED", stored_as("u2", 15));
     cache.on_reply(version_of("u2", 14));
     CHECK(held() == "nothing");
 }

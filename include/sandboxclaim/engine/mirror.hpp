@@ -52,12 +52,20 @@ public:
         version_ = listed.version;
     }
 
-    void on_event(std::string_view type, const object_ptr& object) {
-        version_ = object->metadata.resource_version;
-        if (type == "ADDED" || type == "MODIFIED") put_if_newer(object);
-        if (type != "DELETED") return;
-        removed_uids_.erase(object->metadata.uid);
-        if (!is_older(version_, version_of(key_of(*object)))) store_.erase(key_of(*object));
+    /// False for an object with no version, which shows nothing.
+    bool on_event(std::string_view type, const json::object& object) {
+        const auto [name, namespace_, uid, version] = decode<versioned_object>(object).metadata;
+        if (version.empty()) return false;
+        version_ = version;
+        const object_key key{collection_.type, namespace_, name};
+        if (type == "DELETED") {
+            removed_uids_.erase(uid);
+            if (!is_older(version, version_of(key))) store_.erase(key);
+        } else if ((type == "ADDED" || type == "MODIFIED") && is_news(key, uid, version)) {
+            // Half of all events only repeat the reply to a write of ours, and are not worth reading whole.
+            store_.put(key, decode_object(key.type, object));
+        }
+        return true;
     }
 
     /// Returns whether the watch has yet to show this version. Otherwise the store has it, or knows better.
@@ -89,12 +97,13 @@ private:
         return held ? held->metadata.resource_version : std::string();
     }
 
+    bool is_news(const object_key& key, const std::string& uid, const std::string& version) const {
+        return !removed_uids_.contains(uid) && is_older(version_of(key), version);
+    }
+
     void put_if_newer(const object_ptr& object) {
         const object_key key = key_of(*object);
-        if (!removed_uids_.contains(object->metadata.uid) &&
-            is_older(version_of(key), object->metadata.resource_version)) {
-            store_.put(key, object);
-        }
+        if (is_news(key, object->metadata.uid, object->metadata.resource_version)) store_.put(key, object);
     }
 
     store& store_;

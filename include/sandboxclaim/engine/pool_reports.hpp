@@ -51,7 +51,9 @@ private:
                                          turn_of_upkeep(owner_.world_.install().last_hand_over, owed_since_, false));
             if (now < due) return {.wake_at = due};
             const class_status status = owner_.sum_for(key_);
-            if (status != offered.status) return {.actions = {status_request(key_.type, offered, encode(status))}};
+            has_had_pools_ = has_had_pools_ || status != class_status{};
+            if (status != offered.status && (has_had_pools_ || !others_may_have_pools(offered)))
+                return {.actions = {status_request(key_.type, offered, encode(status))}};
             owed_since_ = never;
             return {};
         }
@@ -63,10 +65,17 @@ private:
         }
 
     private:
+        /// Installs that watch different namespaces share the cluster's classes.
+        bool others_may_have_pools(const sandbox_class& offered) const {
+            return key_.namespace_.empty() && offered.spec.warm.spares > 0 &&
+                   !owner_.world_.install().chosen.watch_namespaces.empty();
+        }
+
         const pool_reports& owner_;
         object_key key_;
         instant owed_since_ = never;
         duration pause_ = std::chrono::seconds(1);
+        bool has_had_pools_ = false;
     };
 
     class_status sum_for(const object_key& offered) const {

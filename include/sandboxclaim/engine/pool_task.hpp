@@ -45,9 +45,11 @@ public:
         const int room = settings_of(&runtime).max_concurrent - shared_.slots.holders(key_);
         const instant reopening = heed_troubles(pools, now);
         share(pools, room);
+        yield_to_quota(objects, pools, now);
         trim(pools);
         report(pools);
-        return {.wake_at = std::min(reopening, catch_up(objects.unnoted(), runtime, pools, room, now))};
+        const instant upkeep = catch_up(objects.unnoted(), runtime, pools, room, now);
+        return {.wake_at = std::min({reopening, upkeep, concession_.next_round()})};
     }
 
     void record(const action& /*done*/, const action_reply& /*reply*/) override {}
@@ -111,6 +113,24 @@ private:
         for (std::size_t at = 0; at < pools.size(); ++at) pools[at].share = shares[at];
     }
 
+    /// Those that are not ready all go, as they would take the room that comes free.
+    void yield_to_quota(view& objects, std::vector<pool>& pools, instant now) {
+        int waiting = 0;
+        for (const resource type : {resource::claim, resource::deployment}) {
+            if (!pools.empty()) waiting += objects.count(topic::over_quota(type, key_.namespace_));
+        }
+        const int given = concession_.due(waiting, now);
+        if (waiting == 0) return;
+        for (pool& one : pools) {
+            one.share = std::clamp(ready(one.revision) - given, 0, one.share);
+            one.slowed = refusal{reason::quota_exceeded, "other pods wait for room in the namespace's ResourceQuota"};
+        }
+    }
+
+    int ready(const std::string& revision) const {
+        return spares_.count(key_, spare_state::ready, spare_state::reserved, revision);
+    }
+
     int held(const std::string& revision) const {
         return spares_.count(key_, spare_state::unbuilt, spare_state::reserved, revision);
     }
@@ -138,8 +158,7 @@ private:
             std::string message = one.share < wanted ? ceiling_message : "";
             if (const verdict& cause = one.refused ? one.refused : one.slowed)
                 message = abridge(cause->message, max_message_bytes);
-            statuses[one.offered->key()] = {
-                wanted, spares_.count(key_, spare_state::ready, spare_state::reserved, one.revision), message};
+            statuses[one.offered->key()] = {wanted, ready(one.revision), message};
         }
         shared_.reports.set(key_, std::move(statuses));
     }
@@ -200,6 +219,7 @@ private:
     spare_index& spares_;
     object_key key_;
     instant owed_since_ = never;
+    quota_concession concession_;
 };
 
 }  // namespace sandboxclaim

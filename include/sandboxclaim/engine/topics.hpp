@@ -2,6 +2,7 @@
 
 #include <sandboxclaim/model/decode_object.hpp>
 #include <sandboxclaim/policy/provenance.hpp>
+#include <sandboxclaim/policy/readiness.hpp>
 #include <sandboxclaim/policy/storage.hpp>
 
 #include <string>
@@ -67,6 +68,11 @@ inline std::string work(std::string_view namespace_) {
     return fmt::format("work/{}", namespace_);
 }
 
+/// Claims, or the Deployments of proxies and volume agents, that wait for room in a ResourceQuota.
+inline std::string over_quota(resource type, std::string_view namespace_) {
+    return fmt::format("quota/{}/{}", static_cast<int>(type), namespace_);
+}
+
 /// Indexes nothing, and changes with the daemon's certificates.
 inline std::string authority() {
     return "authority";
@@ -101,6 +107,7 @@ inline std::string bindings(std::string_view policy) {
 inline std::vector<std::string> groups_of(const sandbox_claim& claim) {
     const std::string& namespace_ = claim.metadata.namespace_;
     std::vector<std::string> groups{session(claim.runtime_key(), claim.spec.session_id)};
+    if (waits_for_quota(claim)) groups.push_back(over_quota(resource::claim, namespace_));
     if (!claim.spec.has_lasting_files()) return groups;
     if (claim.ever_bound() && !claim.settled()) groups.push_back(work(namespace_));
     const std::string directory = directory_of(claim);
@@ -134,6 +141,9 @@ inline std::vector<std::string> groups_of(resource type, const api_object* objec
             return {pods(
                 namespace_,
                 claim_of_sandbox(object->metadata.name).value_or(value_at(object->metadata.labels, label::claim)))};
+        case resource::deployment:
+            if (!waits_for_quota(*as<k8s::deployment>(object)) || claim_of_sandbox(object->metadata.name)) return {};
+            return {over_quota(type, namespace_)};
         case resource::network_policy: return groups_of(*as<k8s::network_policy>(object));
         case resource::workspace: return {owners(as<team_workspace>(object)->spec.namespace_.name)};
         case resource::runtime: return {runtimes_like(*as<agent_runtime>(object))};

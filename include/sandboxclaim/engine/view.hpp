@@ -44,6 +44,11 @@ public:
         return store_.group<T>(name);
     }
 
+    int count(const std::string& name) {
+        note(name);
+        return static_cast<int>(store_.group_size(name));
+    }
+
     void note(const std::string& name) { read_.push_back(hash_of(name)); }
 
     /// For what informs a step without being worth another.

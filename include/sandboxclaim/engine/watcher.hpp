@@ -129,10 +129,8 @@ private:
                     .message = abridge(json::serialize(*object), 512)});
             return;
         }
-        const object_ptr decoded = decode_object(mirror_.collection().type, object->get_object());
-        if (decoded->metadata.resource_version.empty()) return;
+        if (!mirror_.on_event(type->get_string(), object->get_object())) return;
         overdue_.reset();
-        mirror_.on_event(type->get_string(), decoded);
         recover();
     }
 

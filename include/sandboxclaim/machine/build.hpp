@@ -171,7 +171,9 @@ private:
             named.annotations[annotation::template_hash] = pod.template_hash;
             work.actions.emplace_back(write_request(type, named, nullptr, render_upstream_sandbox(std::move(pod))));
         } else {
-            const object_meta named = deployment_metadata(metadata, pod, found);
+            object_meta named = deployment_metadata(metadata, pod, found);
+            // Its controller would spend a write on this, and lose its next to a conflict.
+            if (!found) named.annotations["deployment.kubernetes.io/revision"] = "1";
             work.actions.emplace_back(write_request(type, named, found, render_deployment(claim, std::move(pod))));
         }
     }

@@ -21,7 +21,7 @@ inline sandbox_claim stand_in(const agent_runtime& runtime, const class_referenc
 }
 
 /// Deletes what the runtime owns of a sandbox. The policy is what makes a spare of it, so that goes first if it may
-/// have been used. Otherwise it goes last, so that the spare counts for as long as it has a pod.
+/// have been used. Otherwise it goes last, so that the spare counts until its pod has been deleted.
 inline plan remove_spare(const sandbox_objects& found, bool maybe_used) {
     plan next;
     for (const auto& [type, object] : found.named()) {

@@ -60,6 +60,20 @@ const T* as(const api_object* object) {
     return static_cast<const T*>(object);
 }
 
+/// Just enough of an object to tell whether it is known.
+struct object_version {
+    std::string name{};
+    std::string namespace_{};
+    std::string uid{};
+    std::string resource_version{};
+};
+BOOST_DESCRIBE_STRUCT(object_version, (), (name, namespace_, uid, resource_version))
+
+struct versioned_object {
+    object_version metadata{};
+};
+BOOST_DESCRIBE_STRUCT(versioned_object, (), (metadata))
+
 struct page_metadata {
     std::string resource_version{};
     std::string continue_{};

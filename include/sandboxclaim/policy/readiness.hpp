@@ -84,6 +84,23 @@ inline bool is_quota_message(std::string_view message) {
     return message.find("exceeded quota") != std::string::npos || message.find("failed quota") != std::string::npos;
 }
 
+/// Whether a spare might have what was refused. It has no PVC or Secret, and "failed quota" is no lack of room.
+inline bool wants_room_of_spares(std::string_view message) {
+    const auto has = [message](std::string_view words) { return message.find(words) != std::string::npos; };
+    return has("exceeded quota") && !has("persistentvolumeclaims \"") && !has("secrets \"");
+}
+
+inline bool waits_for_quota(const sandbox_claim& claim) {
+    const condition* ready = find_condition(claim.status.conditions, condition_type::ready);
+    return claim.holds_slot() && ready && ready->reason == name_of(reason::quota_exceeded) &&
+           wants_room_of_spares(ready->message);
+}
+
+inline bool waits_for_quota(const k8s::deployment& found) {
+    const condition* failure = find_condition(found.status.conditions, "ReplicaFailure");
+    return !found.deleting() && failure && failure->status == "True" && wants_room_of_spares(failure->message);
+}
+
 namespace detail {
 
 /// The claim's pods that run what its workload now says.

@@ -7,9 +7,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 /// A spare is the finished set of objects for a claim that does not exist yet. It has that claim's name and sandbox id,
@@ -88,6 +90,31 @@ inline std::vector<int> share_out(const std::vector<int>& wanted, int room) {
     }
     return shares;
 }
+
+/// How many ready spares a pool gives up to pods that a ResourceQuota holds back: one for each at once, then twice as
+/// many in each round that serves none of them, since a pod may need the room of several.
+class quota_concession {
+public:
+    int due(int waiting, instant now) {
+        const int newcomers = waiting - std::exchange(waiting_, waiting);
+        if (newcomers < 0) last_round_ = 0;
+        if (waiting == 0) next_round_ = instant::min();
+        if (waiting == 0 || now < next_round_) return std::max(newcomers, 0);
+        next_round_ = now + round;
+        last_round_ = std::max(waiting, 2 * std::min(last_round_, std::numeric_limits<int>::max() / 2));
+        return last_round_;
+    }
+
+    instant next_round() const { return waiting_ > 0 ? next_round_ : never; }
+
+private:
+    /// A pod has 10 seconds to stop, and a ReplicaSet that has been refused for that long tries again at 20.
+    static constexpr std::chrono::seconds round{30};
+
+    int waiting_ = 0;
+    int last_round_ = 0;
+    instant next_round_ = instant::min();
+};
 
 /// When work that no caller waits for may start: after a lull in the hand-overs, or once it has waited long enough. A
 /// pool that is nearly empty waits far less.

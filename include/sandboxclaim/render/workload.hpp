@@ -2,6 +2,8 @@
 
 #include <sandboxclaim/render/pod.hpp>
 
+#include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <utility>
@@ -46,7 +48,10 @@ inline json::object render_deployment(const sandbox_claim& claim, rendered_pod p
     label_selector selector{one_sandbox(claim)};
     if (!claim.warm()) selector.match_labels[label::session] = claim.spec.session_id;
     // Two pods on one directory would be two writers.
-    return render_deployment(selector, {{"type", "Recreate"}}, std::move(pod));
+    json::object spec = render_deployment(selector, {{"type", "Recreate"}}, std::move(pod));
+    // This value means none. The claim has a deadline, and one here would cost the controller a write.
+    spec["progressDeadlineSeconds"] = std::numeric_limits<std::int32_t>::max();
+    return spec;
 }
 
 /// The spec of an agent-sandbox Sandbox that runs this pod. Our own Service has its name, so it is to make none.
