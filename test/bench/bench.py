@@ -89,11 +89,22 @@ def measure(arguments: argparse.Namespace, scenario: str, side: str, folder: Pat
         run(CLUSTER, "down", state)
 
 
+def measure_patiently(arguments: argparse.Namespace, scenario: str, side: str, folder: Path) -> Figures:
+    """A stall of the peer's is reported, and it gets one more try, so that an hour's run is not lost."""
+    try:
+        return measure(arguments, scenario, side, folder)
+    except Failure as failure:
+        if peer.STALLED not in str(failure):
+            raise
+        print(f"        {side}: {peer.STALLED}, so its round is run again", flush=True)
+        return measure(arguments, scenario, side, folder)
+
+
 def measure_round(arguments: argparse.Namespace, name: str) -> Round:
     with tempfile.TemporaryDirectory(prefix="sandboxclaim-bench-") as folder:
         if alone := SCENARIOS[name].without_cluster:
             return {name: alone(arguments.binary, Path(folder))}
-        sides = {side: measure(arguments, name, side, Path(folder)) for side in sides_of(arguments, name)}
+        sides = {side: measure_patiently(arguments, name, side, Path(folder)) for side in sides_of(arguments, name)}
     SCENARIOS[name].compare(sides)
     return sides
 

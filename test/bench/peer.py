@@ -26,6 +26,7 @@ FLAGS = {
     "lean": f"{QUIET} --sandbox-concurrent-workers=8 --sandbox-claim-concurrent-workers=32 "
             "--sandbox-warm-pool-replenish-delay=20s",
 }
+STALLED = "the peer left a claim unready"
 
 
 def resource(kind: str, name: str, spec: Json) -> Json:
@@ -66,7 +67,7 @@ def measure(binary: Path, crds: Path, load: Load, flags: str, rig: Rig) -> Figur
         name = f"claim-{number}"
         api.call("POST", f"{OBJECTS}/sandboxclaims", resource("SandboxClaim", name, {"warmPoolRef": {"name": "bench"}}))
         if not ready[name].wait(120):
-            raise Failure(f"the peer never made {name} ready")
+            raise Failure(f"{STALLED}: {name}")
 
     def await_pool() -> None:
         def is_full() -> bool:
