@@ -242,7 +242,7 @@ class Daemon:
     """`sandboxclaim serve` as a child process, ready when the constructor returns."""
 
     def __init__(self, binary: str | Path, kubeconfig: Path, log: Path, *flags: str | Path,
-                 host: str = "127.0.0.1", port: int | None = None) -> None:
+                 host: str = "127.0.0.1", port: int | None = None, pause: float = 0.1) -> None:
         self.binary = binary
         self.log = log
         self.address = f"{host}:{port or free_port()}"
@@ -256,7 +256,7 @@ class Daemon:
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
                                             start_new_session=True)
         try:
-            wait_for("the daemon to be ready", self._is_ready, pause=0.02)
+            wait_for("the daemon to be ready", self._is_ready, pause=pause)
         except BaseException:
             self.process.kill()
             self.process.wait()

@@ -192,8 +192,8 @@ class Rig:
 
     @contextmanager
     def daemon(self) -> Iterator[Daemon]:
-        """With default flags."""
-        daemon = Daemon(self.binary, self.kubeconfig, self.folder / "daemon.log")
+        """With default flags. It is asked often whether it is ready, since its start is timed."""
+        daemon = Daemon(self.binary, self.kubeconfig, self.folder / "daemon.log", pause=0.02)
         try:
             yield daemon
         finally:
