@@ -84,9 +84,9 @@ def targets(rounds: list[Round]) -> dict[str, bool]:
     return {"at most 6 KiB for each sandbox": median(lambda side: side["kib"]) <= 6,
             "CPU for each within 1.25x of the first half's":
                 median(lambda side: side["cpu_ms"] / side["first_cpu_ms"]) <= 1.25,
-            # A start with no claims connects, wins the Lease and lists every other kind.
-            "the claims add at most 1.25x of their lists to a start":
-                median(lambda side: (side["restart_s"] - side["start_s"]) / side["lists_s"]) <= 1.25}
+            # The daemon is asked whether it is ready every 0.02 s.
+            "a restart within 1.25x of its lists":
+                median(lambda side: (side["restart_s"] - 0.02) / side["lists_s"]) <= 1.25}
 
 
 SCENARIO = Scenario({"one runtime": partial(measure, 1), "200 namespaces": partial(measure, 200)}, {

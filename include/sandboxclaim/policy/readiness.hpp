@@ -96,9 +96,15 @@ inline bool waits_for_quota(const sandbox_claim& claim) {
            wants_room_of_spares(ready->message);
 }
 
-inline bool waits_for_quota(const k8s::deployment& found) {
+/// Why its pod could not be created; null if it could.
+inline const condition* replica_failure(const k8s::deployment& found) {
     const condition* failure = find_condition(found.status.conditions, "ReplicaFailure");
-    return !found.deleting() && failure && failure->status == "True" && wants_room_of_spares(failure->message);
+    return failure && failure->status == "True" ? failure : nullptr;
+}
+
+inline bool waits_for_quota(const k8s::deployment& found) {
+    const condition* failure = replica_failure(found);
+    return !found.deleting() && failure && wants_room_of_spares(failure->message);
 }
 
 namespace detail {
@@ -174,8 +180,8 @@ inline verdict workload_trouble(std::vector<const k8s::pod*> pods, const k8s::de
         if (auto trouble = detail::pod_trouble(*pod)) return trouble;
     }
     if (!deployment || !pods.empty()) return std::nullopt;
-    const condition* failure = find_condition(deployment->status.conditions, "ReplicaFailure");
-    if (!failure || failure->status != "True") return std::nullopt;
+    const condition* failure = replica_failure(*deployment);
+    if (!failure) return std::nullopt;
     return refusal{is_quota_message(failure->message) ? reason::quota_exceeded : reason::pod_rejected,
                    failure->message};
 }
