@@ -147,7 +147,9 @@ void serve(const serve_options& options, const log_sink& log) {
     log_listening(log, "api", *api, !options.tls_certificate.empty() || !options.tls_names.empty());
     if (health) log_listening(log, "metrics", *health, false);
     controller.start();
-    controller.check_definitions();
+    // Its reads would hold up the first lists.
+    loop.run_until([&] { return stopping || controller.ready(); });
+    if (!stopping) controller.check_definitions();
     loop.run_until([&] { return stopping; });
 
     log({log_level::info, "stopping", {}});

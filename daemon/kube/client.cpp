@@ -45,32 +45,60 @@ void client::send(const cluster_request& request, reply_handler on_reply) {
     // A busy leader must not lose its Lease to its own queue.
     const bool keeps_lease = request.key.type == resource::lease;
     if (keeps_lease) call.patience = api_.limits.lease_timeout;
-    if (keeps_lease || in_flight_ < api_.limits.connections) {
+    if (keeps_lease || (queue_.empty() && can_start_at_once())) {
         start(std::move(call), std::move(on_reply));
         return;
     }
-    const auto place = queue_.insert(queue_.end(), {std::move(call), std::move(on_reply), nullptr});
+    const auto waits_until = std::chrono::steady_clock::now() + api_.limits.wait_for_reuse;
+    const auto place = queue_.insert(queue_.end(), {std::move(call), std::move(on_reply), waits_until});
     place->deadline = api_.loop.call_after(api_.limits.connect_timeout, [this, place] {
         const reply_handler give_up = std::move(place->on_reply);
         queue_.erase(place);
         give_up({.result = outcome::unavailable, .message = "every connection to the API server is busy"});
     });
+    start_queued();
 }
 
 subscription client::watch(watch_request request, event_handler on_event, reply_handler on_end) {
-    return start_watch(api_, path_prefix_ + target_of(request), std::move(on_event), std::move(on_end));
+    // Going on over the connection of its list halves the handshakes of a start.
+    return start_watch(api_,
+                       {.method = "GET",
+                        .target = path_prefix_ + target_of(request),
+                        .rest = request.leeway,
+                        .follows_reply = in_reply_},
+                       std::move(on_event), std::move(on_end));
+}
+
+bool client::can_start_at_once() {
+    return in_flight_ < api_.limits.connections &&
+           (in_flight_ < api_.limits.eager_connections || api_.connections.has_idle(connector::use::requests));
+}
+
+void client::start_queued() {
+    while (!queue_.empty() && in_flight_ < api_.limits.connections) {
+        const auto left = std::chrono::ceil<duration>(queue_.front().waits_until - std::chrono::steady_clock::now());
+        if (left > duration::zero() && !can_start_at_once()) {
+            if (next_look_) return;
+            next_look_ = api_.loop.call_after(left, [this] {
+                next_look_.reset();
+                start_queued();
+            });
+            return;
+        }
+        queued_request next = std::move(queue_.front());
+        queue_.pop_front();
+        start(std::move(next.request), std::move(next.on_reply));
+    }
 }
 
 void client::start(http_request request, reply_handler on_reply) {
     ++in_flight_;
     auto on_result = [this, is_write = request.method != "GET", on_reply = std::move(on_reply)](const auto& result) {
         --in_flight_;
-        if (!queue_.empty() && in_flight_ < api_.limits.connections) {
-            queued_request next = std::move(queue_.front());
-            queue_.pop_front();
-            start(std::move(next.request), std::move(next.on_reply));
-        }
+        start_queued();
+        in_reply_ = true;
         on_reply(classify(result, is_write));
+        in_reply_ = false;
     };
     std::make_shared<exchange>(api_, std::move(request), std::move(on_result))->start();
 }

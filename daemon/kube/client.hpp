@@ -25,15 +25,20 @@ private:
     struct queued_request {
         http_request request;
         reply_handler on_reply;
-        subscription deadline;
+        std::chrono::steady_clock::time_point waits_until;
+        subscription deadline{};
     };
 
+    bool can_start_at_once();
+    void start_queued();
     void start(http_request request, reply_handler on_reply);
 
     channel api_;
     std::string path_prefix_;
     std::size_t in_flight_ = 0;
     std::list<queued_request> queue_;
+    subscription next_look_;
+    bool in_reply_ = false;
 };
 
 }  // namespace sandboxclaim::kube

@@ -25,6 +25,7 @@ public:
 
     /// An idle connection that was made with `tls` and that the server has not closed, or null.
     connection take_idle(const net::tls_context& tls, use kind);
+    bool has_idle(use kind) { return !idle_[kind].empty(); }
     void keep_idle(const connection& finished, const net::tls_context& tls, use kind);
 
 private:

@@ -41,6 +41,8 @@ void exchange::connect(bool may_reuse) {
     sent_ = false;
     reader_ = http::response_reader(std::min(api_.limits.max_reply_bytes, request_.max_reply_bytes));
     stream_ = may_reuse ? api_.connections.take_idle(credentials_->tls, use()) : nullptr;
+    if (may_reuse && !stream_ && request_.follows_reply)
+        stream_ = api_.connections.take_idle(credentials_->tls, connector::use::requests);
     reused_ = stream_ != nullptr;
     if (reused_) {
         transmit();
@@ -75,6 +77,16 @@ void exchange::receive() {
     });
 }
 
+/// Waking costs more than reading an event does. A large read may have left more behind, so none rests after it.
+void exchange::receive_after(std::size_t last_read) {
+    constexpr std::size_t large_read = 8192;
+    if (request_.rest == duration::zero() || reader_->message_head().status != 200 || last_read >= large_read) {
+        receive();
+    } else {
+        deadline_ = api_.loop.call_after(request_.rest, [this, self = shared_from_this()] { receive(); });
+    }
+}
+
 void exchange::on_data(std::string_view data, const std::string& failure) {
     if (data.empty()) {
         if (failure.empty() && reader_->feed_end() == http::progress::complete) {
@@ -93,7 +105,7 @@ void exchange::on_data(std::string_view data, const std::string& failure) {
     }
     switch (state) {
         case http::progress::in_head:
-        case http::progress::in_body: receive(); break;
+        case http::progress::in_body: receive_after(data.size()); break;
         case http::progress::complete: succeed(); break;
         default: fail("the reply cannot be read: " + reader_->problem()); break;
     }

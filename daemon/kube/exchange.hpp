@@ -9,6 +9,9 @@ namespace sandboxclaim::kube {
 struct client_limits {
     /// For requests. Each watch has a connection of its own besides.
     std::size_t connections = 64;
+    /// A handshake costs more than a request, so beyond this many a request first waits a moment for one to come free.
+    std::size_t eager_connections = 16;
+    duration wait_for_reuse = std::chrono::milliseconds(100);
     /// For a turn in the pool, and again for credentials and a connection.
     duration connect_timeout = std::chrono::seconds(30);
     /// The server gives up on a request after 60 seconds.
@@ -44,6 +47,10 @@ struct http_request {
     duration patience = duration::max();
     /// Lowers the limit on the reply.
     std::size_t max_reply_bytes = SIZE_MAX;
+    /// How long a stream is left unread once it has been caught up with.
+    duration rest{};
+    /// A stream may then take a connection that was a request's.
+    bool follows_reply = false;
 };
 
 struct http_result {
@@ -74,6 +81,7 @@ private:
     void connect(bool may_reuse);
     void transmit();
     void receive();
+    void receive_after(std::size_t last_read);
     void on_data(std::string_view data, const std::string& failure);
     void on_broken(const std::string& cause);
     bool may_keep(int status) const;

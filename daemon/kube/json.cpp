@@ -10,22 +10,54 @@ namespace {
 
 namespace json = boost::json;
 
+/// Follows the nesting of JSON text, a letter at a time.
+class nesting {
+public:
+    /// How many lists and objects the letter is part of. A bracket is part of its own.
+    std::size_t depth_at(char letter) {
+        if (std::exchange(escaped_, false)) return depth_;
+        escaped_ = in_string_ && letter == '\\';
+        if (letter == '"') in_string_ = !in_string_;
+        if (in_string_) return depth_;
+        if (letter == '{' || letter == '[') return ++depth_;
+        return (letter == '}' || letter == ']') && depth_ > 0 ? depth_-- : depth_;
+    }
+
+    std::size_t still_open() const { return depth_; }
+
+private:
+    std::size_t depth_ = 0;
+    bool in_string_ = false;
+    bool escaped_ = false;
+};
+
 std::string without_deep_values(std::string_view text) {
     std::string kept;
-    std::size_t depth = 0;
-    bool in_string = false;
-    bool escaped = false;
+    nesting place;
     for (const char letter : text) {
-        const bool opens = !in_string && (letter == '{' || letter == '[');
-        const bool closes = !in_string && (letter == '}' || letter == ']');
-        if (opens && ++depth == max_json_depth + 1) kept += "null";
-        if (depth <= max_json_depth) kept += letter;
-        if (closes && depth > 0) --depth;
-        if (std::exchange(escaped, false)) continue;
-        escaped = in_string && letter == '\\';
-        if (letter == '"') in_string = !in_string;
+        const bool was_shallow = place.still_open() <= max_json_depth;
+        if (place.depth_at(letter) <= max_json_depth) {
+            kept += letter;
+        } else if (was_shallow) {
+            kept += "null";
+        }
     }
     return kept;
+}
+
+/// The quote after a comma cannot be inside a string, so only a key is found.
+std::string without_managed_fields(std::string_view text) {
+    constexpr std::string_view key = R"(,"managedFields":[)";
+    std::string kept;
+    kept.reserve(text.size());
+    for (std::size_t at = text.find(key); at != std::string_view::npos; at = text.find(key)) {
+        kept += text.substr(0, at);
+        nesting place;
+        place.depth_at('[');
+        for (at += key.size(); at < text.size() && place.still_open() > 0; ++at) place.depth_at(text[at]);
+        text.remove_prefix(at);
+    }
+    return kept += text;
 }
 
 std::optional<json::object> parse_into(const json::storage_ptr& storage, std::string_view text) {
@@ -45,7 +77,8 @@ std::optional<json::object> parse_object(std::string_view text) {
 }
 
 std::optional<json::object> parse_passing_object(std::string_view text) {
-    return parse_into(json::make_shared_resource<json::monotonic_resource>(2 * text.size()), text);
+    const std::string wanted = without_managed_fields(text);
+    return parse_into(json::make_shared_resource<json::monotonic_resource>(3 * wanted.size()), wanted);
 }
 
 std::string text_field(const json::object& object, std::string_view key) {

@@ -38,13 +38,12 @@ struct open_watch {
 
 }  // namespace
 
-subscription start_watch(channel& api, std::string target, cluster_port::event_handler on_event,
+subscription start_watch(channel& api, http_request request, cluster_port::event_handler on_event,
                          cluster_port::reply_handler on_end) {
     const auto open =
         std::make_shared<open_watch>(open_watch{{api.limits.max_event_bytes, std::move(on_event)}, std::move(on_end)});
     const auto source = std::make_shared<exchange>(
-        api, http_request{.method = "GET", .target = std::move(target)},
-        [open](const http_result& result) { open->finish(result); },
+        api, std::move(request), [open](const http_result& result) { open->finish(result); },
         [open](std::string_view bytes) { open->feed(bytes); });
     open->source = source;
     source->start();

@@ -17,7 +17,6 @@ namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
 
-/// A read of this size takes a whole TLS record, so OpenSSL never holds data that the socket does not announce.
 constexpr std::size_t tls_record_bytes = 16384;
 
 /// What one non-blocking try came to.
@@ -84,7 +83,14 @@ public:
         when(tcp::socket::wait_read, [this, on_done = std::move(on_done)] { handshake(on_done); });
     }
 
-    void read(data_handler on_data) override { read_when(tcp::socket::wait_read, std::move(on_data)); }
+    void read(data_handler on_data) override {
+        // The socket does not announce what has already been taken from it.
+        if (ending_ || has_read_ahead()) {
+            loop_.post(while_open([this, on_data = std::move(on_data)]() mutable { read_now(std::move(on_data)); }));
+        } else {
+            read_when(tcp::socket::wait_read, std::move(on_data));
+        }
+    }
 
     void write(std::string data, done_handler on_done) override {
         std::size_t offset = 0;
@@ -178,6 +184,8 @@ private:
         // The context's callbacks point into the object that owns it.
         context_ = context;
         SSL_set_mode(tls_.get(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+        // Otherwise each record takes two system calls, and the API server sends a small reply in several.
+        SSL_set_read_ahead(tls_.get(), 1);
     }
 
     void handshake(const done_handler& on_done) {
@@ -191,18 +199,30 @@ private:
 
     /// Waiting comes first and the buffer is on the stack, so a silent connection holds no buffer.
     void read_when(tcp::socket::wait_type ready, data_handler on_data) {
-        when(ready, [this, on_data = std::move(on_data)]() mutable {
-            std::array<char, tls_record_bytes> buffer;
-            const attempt tried = try_read(buffer.data(), buffer.size());
-            if (tried.blocked_on) {
-                read_when(*tried.blocked_on, std::move(on_data));
-            } else {
-                on_data({buffer.data(), tried.bytes}, tried.failure);
-            }
-        });
+        when(ready, [this, on_data = std::move(on_data)]() mutable { read_now(std::move(on_data)); });
     }
 
+    void read_now(data_handler on_data) {
+        std::array<char, tls_record_bytes> buffer;
+        const attempt first = try_read(buffer.data(), buffer.size());
+        if (first.blocked_on) {
+            read_when(*first.blocked_on, std::move(on_data));
+            return;
+        }
+        std::size_t filled = first.bytes;
+        while (filled > 0 && filled < buffer.size() && !ending_ && has_read_ahead()) {
+            attempt next = try_read(&buffer.at(filled), buffer.size() - filled);
+            if (next.blocked_on) break;
+            filled += next.bytes;
+            if (next.bytes == 0) ending_ = std::move(next.failure);
+        }
+        on_data({buffer.data(), filled}, first.failure);
+    }
+
+    bool has_read_ahead() const { return tls_ && SSL_has_pending(tls_.get()) == 1; }
+
     attempt try_read(char* into, std::size_t size) {
+        if (ending_) return {.failure = *ending_};
         if (tls_) return tls_attempt([&] { return SSL_read(tls_.get(), into, static_cast<int>(size)); });
         error_code error;
         const std::size_t bytes = socket_.read_some(asio::buffer(into, size), error);
@@ -246,6 +266,8 @@ private:
     tcp::resolver resolver_;
     tls_context context_;
     std::unique_ptr<SSL, decltype(&SSL_free)> tls_{nullptr, &SSL_free};
+    /// How the stream ended, if that was met behind data which had to be passed on first.
+    std::optional<std::string> ending_;
     bool closed_ = false;
 };
 

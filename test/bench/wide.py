@@ -8,11 +8,16 @@ from collections.abc import Callable
 from functools import partial
 
 from acquires import session
-from kube import API_VERSION, Daemon, Http, Json
+from kube import API_VERSION, Daemon, Failure, Http, Json
 from rig import Figures, Load, Rig, Round, Scenario, agent_objects, peak_mebibytes, timed
 
-LISTS = [f"/apis/{API_VERSION}/sandboxclaims", "/api/v1/pods", "/api/v1/services",
-         "/apis/networking.k8s.io/v1/networkpolicies"]
+# What the daemon lists at its start, but for its Lease and its records.
+LISTS = [*(f"/apis/{API_VERSION}/{plural}" for plural in [
+             "sandboxclaims", "sandboxclasses", "clustersandboxclasses", "agentruntimes", "toolregistries", "workspaces",
+             "versionrequests"]),
+         *(f"/api/v1/{plural}" for plural in ["pods", "services", "persistentvolumeclaims"]),
+         *(f"/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic{end}" for end in ["ies", "ybindings"]),
+         "/apis/apps/v1/deployments", "/apis/networking.k8s.io/v1/networkpolicies"]
 
 
 class Agents:
@@ -39,23 +44,25 @@ class Agents:
 def measure(namespaces: int, rig: Rig) -> Figures:
     agents = Agents(rig, namespaces)
     names: dict[int, str] = {}
-    half = Load(rig.claims // 2, min(32, rig.claims // 2))
+    # Connections, buffers and what each namespace costs come with the first part.
+    first_part = max(rig.claims // 2, namespaces if namespaces < rig.claims else 0)
     began = time.perf_counter()
     with rig.daemon() as daemon:
         empty_start = time.perf_counter() - began
 
-        def fill(first: int) -> Figures:
+        def fill(first: int, count: int) -> Figures:
             return rig.metered_process(daemon.process.pid, lambda: timed(
-                half, lambda number: names.update({first + number: agents.acquire(daemon, first + number)["name"]})))
+                Load(count, min(32, count)),
+                lambda number: names.update({first + number: agents.acquire(daemon, first + number)["name"]})))
 
-        earlier, figures = fill(0), fill(half.asks)
-    # Connections and buffers come with the first half.
+        earlier, figures = fill(0, first_part), fill(first_part, rig.claims - first_part)
     figures |= {"claims": len(names), "start_s": empty_start, "first_cpu_ms": earlier["cpu_ms"],
-                "kib": 1024 * (figures["peak_mib"] - earlier["peak_mib"]) / half.asks}
+                "kib": 1024 * (figures["peak_mib"] - earlier["peak_mib"]) / figures["claims"]}
 
     began = time.perf_counter()
     for path in LISTS:
-        rig.cluster.api.request("GET", path)
+        if rig.cluster.api.request("GET", path).status != 200:
+            raise Failure(f"{path} cannot be listed")
     listed = time.perf_counter()
     with rig.daemon() as leader:
         figures |= {"lists_s": listed - began, "restart_s": time.perf_counter() - listed,
@@ -82,7 +89,7 @@ def targets(rounds: list[Round]) -> dict[str, bool]:
         return max(statistics.median(figure(each[side]) for each in rounds) for side in rounds[0])
 
     return {"at most 6 KiB for each sandbox": median(lambda side: side["kib"]) <= 6,
-            "CPU for each within 1.25x of the first half's":
+            "CPU for each within 1.25x of the first part's":
                 median(lambda side: side["cpu_ms"] / side["first_cpu_ms"]) <= 1.25,
             # The daemon is asked whether it is ready every 0.02 s.
             "a restart within 1.25x of its lists":
@@ -92,8 +99,8 @@ def targets(rounds: list[Round]) -> dict[str, bool]:
 SCENARIO = Scenario({"one runtime": partial(measure, 1), "200 namespaces": partial(measure, 200)}, {
     "claims": ("claims", 0),
     "rate": ("claims a second", 1),
-    "first_cpu_ms": ("CPU a claim, first half, ms", 1),
-    "cpu_ms": ("  second half", 1),
+    "first_cpu_ms": ("CPU a claim, first part, ms", 1),
+    "cpu_ms": ("  second part", 1),
     "peak_mib": ("peak memory, MiB", 1),
     "kib": ("each further sandbox, KiB", 1),
     "start_s": ("start with no claims, s", 2),

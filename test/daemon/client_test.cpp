@@ -1,5 +1,6 @@
 #include "fake_cluster.hpp"
 
+#include <boost/json/parse.hpp>
 #include <openssl/ssl.h>
 
 namespace sandboxclaim::test {
@@ -167,6 +168,35 @@ TEST_CASE_FIXTURE(fake_cluster, "requests beyond the pool wait their turn in ord
     }
     for (const auto& reply : pending) CHECK(reply_to(reply).result == outcome::ok);
     CHECK(server.connections_accepted() == 1);
+}
+
+TEST_CASE_FIXTURE(fake_cluster, "a request waits a moment for a busy connection before it opens another") {
+    limits.eager_connections = 1;
+    bool comes_free = false;
+    SUBCASE("the server is slow") {}
+    SUBCASE("the server answers") {
+        comes_free = true;
+    }
+    limits.wait_for_reuse = comes_free ? duration(1h) : duration(1ms);
+    const auto first = send(get_pod());
+    const auto second = send(create_pod());
+    const received_request held = server.next_request();
+    if (comes_free) held.from->respond(200, "{}");
+    server.next_request().from->respond(201, "{}");
+    CHECK(reply_to(second).result == outcome::ok);
+    CHECK(first->empty() != comes_free);
+    CHECK(server.connections_accepted() == (comes_free ? 1 : 2));
+}
+
+TEST_CASE_FIXTURE(fake_cluster, "a reply loses its managedFields, and nothing else") {
+    const std::string owners = R"(,"managedFields":[{"fieldsV1":{"k:{\"name\":\"]}\\\"}":[{}]}}])";
+    const std::string item = R"({"note":"[,\"managedFields\":[",)"
+                             R"("managedFields ":[1])";
+    const auto list = [&](const std::string& more) {
+        return R"({"items":[)" + item + more + "}," + item + more + R"(,"name":"b"}]})";
+    };
+    CHECK(answer(get_pod(), 200, list(owners)).body == boost::json::parse(list("")));
+    CHECK(answer(get_pod(), 200, R"({"a":1,"managedFields":[{})").result == outcome::unavailable);
 }
 
 TEST_CASE_FIXTURE(fake_cluster, "a request that never gets its turn is unavailable") {

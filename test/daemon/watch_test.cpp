@@ -6,13 +6,17 @@ namespace {
 using namespace std::chrono_literals;
 
 struct watched_cluster : fake_cluster {
-    void request_watch() {
+    void start_watch() {
         const auto on_event = [this](const boost::json::object& event) {
             events.push_back(event);
             if (event.contains("drop")) watching.reset();
         };
-        watching = client().watch({{resource::pod, "team"}, "app=x", "41", 300s}, on_event,
+        watching = client().watch({{resource::pod, "team"}, "app=x", "41", 300s, leeway}, on_event,
                                   [this](const cluster_reply& reply) { ends->push_back(reply); });
+    }
+
+    void request_watch() {
+        start_watch();
         last = server.next_request();
     }
 
@@ -22,6 +26,7 @@ struct watched_cluster : fake_cluster {
         return last.from;
     }
 
+    duration leeway{};
     std::vector<boost::json::object> events;
     pending_reply ends = std::make_shared<std::vector<cluster_reply>>();
     subscription watching;
@@ -68,6 +73,46 @@ TEST_CASE_FIXTURE(watched_cluster, "a watch that ends in good order leaves its c
     CHECK(last.from == first);
     first->respond(503, "{}");
     first->await_close();
+}
+
+TEST_CASE_FIXTURE(watched_cluster, "a watch goes on over the connection of its list") {
+    client().send({verb::list, {resource::pod, "team"}}, [this](const cluster_reply&) { start_watch(); });
+    server.next_request().from->respond(200, "{}");
+    CHECK(contains(server.next_request().text, "watch=true"));
+    CHECK(server.connections_accepted() == 1);
+}
+
+TEST_CASE_FIXTURE(watched_cluster, "a watch with leeway rests once it has caught up, and loses nothing") {
+    leeway = 1ms;
+    const auto stream = open_watch();
+    for (std::size_t count = 1; count <= 3; ++count) {
+        stream->send_chunk("{}\n");
+        await(loop, [&] { return events.size() == count; });
+    }
+    stream->send_chunk("");
+    CHECK(reply_to(ends).result == outcome::ok);
+
+    leeway = 1h;
+    request_watch();
+    last.from->send("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\n{}\n\r\n");
+    const auto resting = last.from;
+    await(loop, [&] { return events.size() == 4; });
+    resting->send_chunk("{}\n");
+    CHECK(answer(get_pod()).result == outcome::ok);
+    CHECK(events.size() == 4);
+    watching.reset();
+    resting->await_close();
+}
+
+TEST_CASE_FIXTURE(watched_cluster, "TLS records that arrive together are all read, up to the end behind them") {
+    const auto stream = open_watch();
+    constexpr std::size_t count = 100;
+    for (std::size_t sent = 0; sent < count; ++sent) stream->send_chunk(R"({"s":")" + std::string(300, 'x') + "\"}\n");
+    await(loop, [&] { return events.size() == count; });
+    stream->send_chunk("{}\n");
+    stream->hang_up();
+    CHECK(reply_to(ends).result == outcome::unavailable);
+    CHECK(events.size() == count + 1);
 }
 
 TEST_CASE_FIXTURE(watched_cluster, "an event that cannot be read asks for a new list") {

@@ -218,6 +218,17 @@ TEST_CASE("a runtime at its limit of waiters is refused at once, can still relea
     CHECK(status_of(release) == 204);
 }
 
+TEST_CASE("in a burst, the first callers have their answers before the last claims are created") {
+    busy_bed bed(1000);
+    bed.node.start_time = 0s;
+    bed.cluster.request_latency = 50ms;
+    bed.clock.advance(1s);
+    const call_list calls = ask_many(bed, 900);
+    while (status_of(calls.front()) == 0) bed.clock.advance(50ms);
+    CHECK(status_of(calls.front()) == 200);
+    CHECK(bed.count(resource::claim) < calls.size());
+}
+
 TEST_CASE("made-up tokens cause few reviews, and keep out neither a known caller nor a new one elsewhere") {
     busy_bed bed(4);
     int reviews = 0;

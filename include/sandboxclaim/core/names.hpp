@@ -87,7 +87,7 @@ inline std::string label_value_of(std::string_view name) {
 
 /// What a claim's Deployment, Service and NetworkPolicy are called.
 inline std::string sandbox_name_of(std::string_view claim) {
-    return fmt::format("{}-sandbox", claim);
+    return std::string(claim).append("-sandbox");
 }
 
 /// The same of its egress proxy.

@@ -120,7 +120,7 @@ private:
         leadership_.on_spare(claim, runtime);
         scheduler_.wake_readers(topic::spares(runtime));
         const spare_index::spare* found = spares_.find(claim);
-        if (found && found->state == spare_state::adopting) scheduler_.wake_readers(topic::of_object(claim));
+        if (found && found->state == spare_state::adopting) scheduler_.wake_readers(claim);
     }
 
     void on_drain(const api_object* lease) {
@@ -147,7 +147,7 @@ private:
         if (is_class && before && after && before->metadata.uid == after->metadata.uid &&
             before->metadata.generation == after->metadata.generation)
             return;
-        scheduler_.wake_readers(topic::of_object(key));
+        scheduler_.wake_readers(key);
         for (const api_object* version : {before, after}) {
             for (const std::string& group : topic::groups_of(key.type, version)) scheduler_.wake_readers(group);
         }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <list>
 #include <map>
 #include <utility>
@@ -10,22 +11,22 @@ namespace sandboxclaim {
 /// Whom a piece of work is for, usually a runtime.
 using lane_id = std::size_t;
 
-/// First in, first out within a lane. The lanes take turns, so a long one holds up no other.
+/// Within a lane the lowest rank leaves first, and equals as they came. The lanes take turns, so a long one holds up no
+/// other.
 template <class T>
 class fair_queue {
 public:
     bool empty() const { return turns_.empty(); }
 
-    void push(lane_id lane, T item) {
-        std::list<T>& line = lanes_[lane];
+    void push(lane_id lane, T item, std::uint64_t rank = 0) {
+        auto& line = lanes_[lane];
         if (line.empty()) turns_.push_back(lane);
-        line.push_back(std::move(item));
+        line.emplace_hint(line.end(), rank, std::move(item));
     }
 
     T pop() {
         const auto line = lanes_.find(turns_.front());
-        T item = std::move(line->second.front());
-        line->second.pop_front();
+        T item = std::move(line->second.extract(line->second.begin()).mapped());
         if (line->second.empty()) {
             lanes_.erase(line);
             turns_.pop_front();
@@ -36,7 +37,7 @@ public:
     }
 
 private:
-    std::map<lane_id, std::list<T>> lanes_;
+    std::map<lane_id, std::multimap<std::uint64_t, T>> lanes_;
     std::list<lane_id> turns_;
 };
 

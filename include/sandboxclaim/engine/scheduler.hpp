@@ -79,7 +79,10 @@ public:
         const auto found = slots_.find(id);
         // A task that is acting is stepped again when its plan ends.
         if (found == slots_.end() || found->second.acting || std::exchange(found->second.queued, true)) return;
-        tier_of(found->second.level).queue.push(found->second.lane, id);
+        // A call that can be answered does not wait behind those that have yet to begin. Other tasks never end, so the
+        // old could starve the new.
+        const slot& state = found->second;
+        tier_of(state.level).queue.push(state.lane, id, state.level == urgency::caller_waits ? id : 0);
         drain_soon();
     }
 
@@ -87,8 +90,9 @@ public:
         for (const auto& [id, state] : slots_) wake(id);
     }
 
-    void wake_readers(const std::string& topic_name) {
-        for (const task_id id : readers_.readers_of(topic_name)) wake(id);
+    /// Of one object, by its key, or of a group, by its name.
+    void wake_readers(const auto& topic) {
+        for (const task_id id : readers_.readers_of(hash_of(topic))) wake(id);
     }
 
 private:

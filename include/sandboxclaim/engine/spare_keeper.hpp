@@ -31,6 +31,8 @@ public:
     void on_spare(const object_key& claim, const object_key& runtime) {
         const spare_index::spare* found = shared_.spares.find(claim);
         follow<spare_task>(claim, runtime, found && found->state < spare_state::taken);
+        // A caller is waiting, and a spare that was ready needs nothing.
+        if (found && found->state == spare_state::reserved) return;
         if (const auto kept = tasks_.find(claim); kept != tasks_.end()) scheduler_.wake(kept->second);
     }
 

@@ -9,13 +9,9 @@
 #include <string_view>
 #include <vector>
 
-/// A topic names one object or one group of them. The store is indexed by topic, and a task is woken by a change
-/// to any topic that it read.
+/// A topic names a group of objects. The store is indexed by topic, and a task is woken by a change to any object or
+/// topic that it read.
 namespace sandboxclaim::topic {
-
-inline std::string of_object(const object_key& key) {
-    return fmt::format("{}/{}/{}", static_cast<int>(key.type), key.namespace_, key.name);
-}
 
 inline std::string session(const object_key& runtime, std::string_view session_id) {
     return fmt::format("session/{}/{}/{}", runtime.namespace_, runtime.name, session_id);

@@ -3,6 +3,8 @@
 #include <sandboxclaim/engine/fair_queue.hpp>
 #include <sandboxclaim/engine/store.hpp>
 
+#include <boost/container_hash/hash.hpp>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -23,8 +25,15 @@ inline topic_hash hash_of(const std::string& name) {
     return std::hash<std::string>()(name);
 }
 
+inline topic_hash hash_of(const object_key& key) {
+    auto hash = static_cast<topic_hash>(key.type);
+    boost::hash_combine(hash, hash_of(key.namespace_));
+    boost::hash_combine(hash, hash_of(key.name));
+    return hash;
+}
+
 inline lane_id lane_of(const object_key& runtime) {
-    return hash_of(topic::of_object(runtime));
+    return hash_of(runtime);
 }
 
 /// Reads the store for one step of a task, and notes every topic that was read, found or not.
@@ -34,7 +43,7 @@ public:
 
     template <class T = api_object>
     const T* find(const object_key& key) {
-        read_.push_back(hash_of(topic::of_object(key)));
+        read_.push_back(hash_of(key));
         return store_.find<T>(key);
     }
 
@@ -77,8 +86,7 @@ public:
     }
 
     /// In the order that the tasks were made.
-    std::vector<task_id> readers_of(const std::string& name) const {
-        const topic_hash wanted = hash_of(name);
+    std::vector<task_id> readers_of(topic_hash wanted) const {
         std::vector<task_id> readers;
         for (auto at = pairs_.lower_bound({wanted, 0}); at != pairs_.end() && at->first == wanted; ++at) {
             readers.push_back(at->second);

@@ -60,6 +60,11 @@ private:
         return labels.empty() ? "" : labels.begin()->first + "=" + labels.begin()->second;
     }
 
+    /// A Deployment changes several times as it starts, and no caller waits for that: its pod shows readiness sooner.
+    duration leeway() const {
+        return std::chrono::milliseconds(mirror_.collection().type == resource::deployment ? 250 : 0);
+    }
+
     static bool is_refusal(const cluster_reply& reply) {
         return reply.result == outcome::not_found || reply.result == outcome::rejected;
     }
@@ -107,7 +112,7 @@ private:
         const auto timeout = stale() ? trial_timeout : watch_timeout + spread;
         opened_at_ = world_.now();
         stream_ = world_.cluster().watch(
-            {mirror_.collection(), selector(), mirror_.version(), timeout},
+            {mirror_.collection(), selector(), mirror_.version(), timeout, leeway()},
             [this](const json::object& event) { on_event(event); }, [this](const cluster_reply& end) { on_end(end); });
         timer_ = world_.clock().call_at(opened_at_ + timeout + silence_margin,
                                         [this] { on_silence("the watch outlived its timeout"); });

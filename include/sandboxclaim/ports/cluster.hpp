@@ -73,6 +73,8 @@ struct watch_request {
     std::string resource_version{};
     /// When the server is to end the watch. Bookmarks are always asked for.
     std::chrono::seconds timeout{};
+    /// Events may be held back this long, to be passed on together.
+    duration leeway{};
 
     bool operator==(const watch_request&) const = default;
 };
