@@ -16,6 +16,7 @@
 namespace sandboxclaim::cli {
 namespace {
 
+constexpr auto time_for_first_lists = std::chrono::seconds(5);
 constexpr auto time_to_stop = std::chrono::seconds(5);
 
 void log_listening(const log_sink& log, const char* listener, const http::server& server, bool tls) {
@@ -24,10 +25,10 @@ void log_listening(const log_sink& log, const char* listener, const http::server
          {{"listener", listener}, {"address", to_string(server.address())}, {"scheme", tls ? "https" : "http"}}});
 }
 
-void wind_down(net::event_loop& loop, const http::server& server, const engine& controller) {
+void run_for(net::event_loop& loop, duration longest, const std::function<bool()>& finished) {
     bool out_of_time = false;
-    const auto deadline = loop.call_after(time_to_stop, [&] { out_of_time = true; });
-    loop.run_until([&] { return out_of_time || (server.open_connections() == 0 && controller.stopped()); });
+    const auto deadline = loop.call_after(longest, [&] { out_of_time = true; });
+    loop.run_until([&] { return out_of_time || finished(); });
 }
 
 settings policy_of(const serve_options& options, const kube::cluster_access& access) {
@@ -147,8 +148,8 @@ void serve(const serve_options& options, const log_sink& log) {
     log_listening(log, "api", *api, !options.tls_certificate.empty() || !options.tls_names.empty());
     if (health) log_listening(log, "metrics", *health, false);
     controller.start();
-    // Its reads would hold up the first lists.
-    loop.run_until([&] { return stopping || controller.ready(); });
+    // Reading the CRDs would hold up the first lists.
+    run_for(loop, time_for_first_lists, [&] { return stopping || controller.ready(); });
     if (!stopping) controller.check_definitions();
     loop.run_until([&] { return stopping; });
 
@@ -156,7 +157,7 @@ void serve(const serve_options& options, const log_sink& log) {
     api->drain();
     if (store) store->drain();
     controller.shut_down();
-    wind_down(loop, *api, controller);
+    run_for(loop, time_to_stop, [&] { return api->open_connections() == 0 && controller.stopped(); });
     if (!controller.stopped()) log({log_level::warning, "the Lease was not released, and has to expire", {}});
 }
 

@@ -41,7 +41,9 @@ def unrelated_pods(rig: Rig) -> Figures:
 
 
 def targets(rounds: list[Round]) -> dict[str, bool]:
-    return {"unrelated pods take under 0.5 MiB": all(each["unrelated pods"]["growth_mib"] < 0.5 for each in rounds)}
+    unrelated = [each["unrelated pods"] for each in rounds]
+    return {"unrelated pods take under 0.5 MiB": all(each["growth_mib"] < 0.5 for each in unrelated),
+            "and under 0.05 ms of CPU each": all(each["cpu_ms"] < 0.05 for each in unrelated)}
 
 
 SCENARIO = Scenario({"a queue draining": drain, "at a follower": warm_at_follower, "unrelated pods": unrelated_pods}, {

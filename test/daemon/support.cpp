@@ -127,6 +127,10 @@ void peer::send(std::string bytes) {
     complete(loop_, [&](const auto& done) { stream_->write(std::move(bytes), done); });
 }
 
+void peer::send_at_once(const std::vector<std::string>& pieces) {
+    for (const std::string& piece : pieces) stream_->write(piece, [](const std::string&) {});
+}
+
 void peer::respond(int status, const std::string& body, const std::string& headers) {
     send(fmt::format("HTTP/1.1 {} Text\r\nContent-Length: {}\r\n{}\r\n{}", status, body.size(), headers, body));
 }

@@ -54,6 +54,9 @@ public:
     void send(std::string bytes);
     void respond(int status, const std::string& body, const std::string& headers = "");
     void send_chunk(const std::string& data);
+    /// Each in a TLS record of its own, and all before the other end can read one. They must fit the socket's buffer.
+    void send_at_once(const std::vector<std::string>& pieces);
+    void say_farewell() { stream_->finish_writing(); }
     void hang_up() { stream_->close(); }
 
     bool has_message() const { return message_size().has_value(); }

@@ -106,11 +106,12 @@ TEST_CASE_FIXTURE(watched_cluster, "a watch with leeway rests once it has caught
 
 TEST_CASE_FIXTURE(watched_cluster, "TLS records that arrive together are all read, up to the end behind them") {
     const auto stream = open_watch();
+    const std::string event = "100\r\n{" + std::string(0x100 - 3, ' ') + "}\n\r\n";
     constexpr std::size_t count = 100;
-    for (std::size_t sent = 0; sent < count; ++sent) stream->send_chunk(R"({"s":")" + std::string(300, 'x') + "\"}\n");
+    stream->send_at_once(std::vector(count, event));
     await(loop, [&] { return events.size() == count; });
-    stream->send_chunk("{}\n");
-    stream->hang_up();
+    stream->send_at_once({event});
+    stream->say_farewell();
     CHECK(reply_to(ends).result == outcome::unavailable);
     CHECK(events.size() == count + 1);
 }

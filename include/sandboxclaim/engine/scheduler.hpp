@@ -123,7 +123,7 @@ private:
     };
 
     struct tier {
-        /// Together fewer than the daemon has connections, so that requests wait here, where the wait is fair.
+        /// Together fewer than the daemon may have connections, so that any long wait is here, where it is fair.
         int most_requests{};
         instant allowed_until = instant::min();
         int requests{};
