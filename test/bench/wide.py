@@ -12,12 +12,14 @@ from kube import API_VERSION, Daemon, Failure, Http, Json
 from rig import Figures, Load, Rig, Round, Scenario, agent_objects, peak_mebibytes, timed
 
 # What the daemon lists at its start, but for its Lease and its records.
-LISTS = [*(f"/apis/{API_VERSION}/{plural}" for plural in [
-             "sandboxclaims", "sandboxclasses", "clustersandboxclasses", "agentruntimes", "toolregistries", "workspaces",
-             "versionrequests"]),
-         *(f"/api/v1/{plural}" for plural in ["pods", "services", "persistentvolumeclaims"]),
-         *(f"/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic{end}" for end in ["ies", "ybindings"]),
-         "/apis/apps/v1/deployments", "/apis/networking.k8s.io/v1/networkpolicies"]
+LISTS = [f"{api}/{plural}" for api, plurals in {
+    f"/apis/{API_VERSION}": "sandboxclaims sandboxclasses clustersandboxclasses agentruntimes toolregistries "
+                            "workspaces versionrequests",
+    "/api/v1": "pods services persistentvolumeclaims",
+    "/apis/admissionregistration.k8s.io/v1": "validatingadmissionpolicies validatingadmissionpolicybindings",
+    "/apis/apps/v1": "deployments",
+    "/apis/networking.k8s.io/v1": "networkpolicies",
+}.items() for plural in plurals.split()]
 
 
 class Agents:
