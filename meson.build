@@ -3,9 +3,9 @@ project(
   'cpp',
   version: '0.1.0',
   license: 'Apache-2.0',
-  meson_version: '>=1.0',
+  meson_version: '>=1.4',
   default_options: [
-    'cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3', 'unity=on', 'unity_size=100', 'libdir=lib',
+    'cpp_std=c++23', 'optimization=2', 'debug=false', 'warning_level=3', 'unity=on', 'unity_size=100', 'libdir=lib',
   ],
 )
 

@@ -6,8 +6,8 @@ endforeach
 
 daemon_args = [
   '-DSANDBOXCLAIM_VERSION="@0@"'.format(meson.project_version()),
-  # g++ 12 reports an overflow inside fmt 9 that cannot happen.
-  cpp.get_supported_arguments('-Wno-stringop-overflow'),
+  # Clang reports that Beast 1.81 uses std::aligned_storage.
+  cpp.get_id() == 'clang' ? '-Wno-deprecated-declarations' : [],
   # The daemon wakes with cold caches, so inlining that grows the code costs memory and gains no time.
   cpp.get_supported_arguments('--param=inline-unit-growth=0'),
 ]

@@ -1,8 +1,6 @@
 """Checks that each layer of the library includes only the layers before it, that none touches the outside world, and
 that one header brings in all the others."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Iterator

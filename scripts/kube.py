@@ -1,7 +1,5 @@
 """What the demo, the cluster tests and the benchmark share: a small Kubernetes client, and the steps of an install."""
 
-from __future__ import annotations
-
 import base64
 import copy
 import http.client
@@ -18,10 +16,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-Json = dict[str, Any]
-T = TypeVar("T")
+type Json = dict[str, Any]
 
 ROOT = Path(__file__).resolve().parent.parent
 CHART = ROOT / "manifests" / "chart"
@@ -63,7 +60,7 @@ def run(*command: str | Path, stdin: str = "") -> str:
     return done.stdout
 
 
-def wait_for(what: str, probe: Callable[[], T | None], seconds: float = 120, pause: float = 0.1) -> T:
+def wait_for[T](what: str, probe: Callable[[], T | None], seconds: float = 120, pause: float = 0.1) -> T:
     """Returns the first true value of `probe`."""
     deadline = time.monotonic() + seconds
     while not (value := probe()):

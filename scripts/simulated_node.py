@@ -3,8 +3,6 @@
 Run it inside a `control` cluster: scripts/cluster exec STATE python3 scripts/simulated_node.py
 """
 
-from __future__ import annotations
-
 import ipaddress
 import sys
 import time

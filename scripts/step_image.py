@@ -1,7 +1,5 @@
 """The image of examples/step, made with no container engine, for the cluster tests and the benchmark."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

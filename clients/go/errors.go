@@ -42,8 +42,7 @@ func (e *RefusedError) Unwrap() error {
 }
 
 func mayPass(err error) bool {
-	var refused *RefusedError
-	if errors.As(err, &refused) {
+	if refused, ok := errors.AsType[*RefusedError](err); ok {
 		return refused.Status == http.StatusServiceUnavailable || refused.Reason == "TooManyRequests"
 	}
 	return errors.Is(err, ErrUnreachable)

@@ -1,3 +1,3 @@
 module sandboxclaim.invalid/sandboxclaim.git/clients/go
 
-go 1.21
+go 1.27

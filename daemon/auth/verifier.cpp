@@ -27,7 +27,7 @@ result<boost::json::array> attempt(Load load) {
 
 verifier::verifier(net::event_loop& loop, key_source source, log_sink log)
     : loop_(loop), source_(std::move(source)), log_(std::move(log)), reader_(loop) {
-    if (source_.location.find("://") != std::string::npos) {
+    if (source_.location.contains("://")) {
         const kube::client_limits limits{.connect_timeout = std::chrono::seconds(5),
                                          .reply_timeout = std::chrono::seconds(5),
                                          .max_reply_bytes = std::size_t{1024} * 1024};

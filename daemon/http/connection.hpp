@@ -61,7 +61,7 @@ private:
     void take_in(std::string_view data);
     void account();
     void shed();
-    bool uploads() const { return std::ranges::count(service_.uploaders, this) > 0; }
+    bool uploads() const { return std::ranges::contains(service_.uploaders, this); }
     std::size_t body_limit_of(const head& request);
     void advance(progress state);
     void dispatch();

@@ -5,6 +5,9 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+#include <vector>
+
 namespace sandboxclaim::http {
 namespace {
 
@@ -29,8 +32,8 @@ server::~server() {
 
 void server::drain() {
     listener_.accepting.reset();
-    const auto open = connections_;
-    for (const auto& [key, caller] : open) caller->close_when_done();
+    for (const auto& caller : connections_ | std::views::values | std::ranges::to<std::vector>())
+        caller->close_when_done();
 }
 
 void server::load_certificate() {

@@ -11,6 +11,8 @@
 #include <boost/beast/websocket/stream.hpp>
 
 namespace sandboxclaim::kube {
+// Named, since a class that has a header holds these.
+// NOLINTBEGIN(misc-use-internal-linkage)
 namespace exec_wire {
 
 using boost::system::error_code;
@@ -130,6 +132,7 @@ std::optional<int> exit_code_in(const boost::json::object& ending) {
 }  // namespace
 
 }  // namespace exec_wire
+// NOLINTEND(misc-use-internal-linkage)
 
 class exec_session::state {
 public:
@@ -146,7 +149,7 @@ public:
         });
         if (running() && !socket_.is_open()) open();
         if (running() && input) send(*input);
-        while (running() && (input || result_.output.find('\n') == std::string::npos)) receive();
+        while (running() && (input || !result_.output.contains('\n'))) receive();
         return result_;
     }
 

@@ -125,7 +125,7 @@ http_proxy read_proxy(const section& cluster) {
 
 cluster_access read_cluster(const section& cluster) {
     const std::string server = cluster.required_text("server");
-    const auto url = parse_web_url(server.find("://") == std::string::npos ? "https://" + server : server);
+    const auto url = parse_web_url(server.contains("://") ? server : "https://" + server);
     if (!url) cluster.fail("server must be a URL such as https://HOST:PORT");
     cluster_access access{.server = url->address,
                           .path_prefix = url->path,
@@ -159,7 +159,7 @@ exec_plugin read_plugin(const section& exec, const section& cluster) {
                        .api_version = exec.required_text("apiVersion"),
                        .install_hint = exec.text("installHint")};
     const std::string program = exec.required_text("command");
-    const bool on_search_path = program.find('/') == std::string::npos;
+    const bool on_search_path = !program.contains('/');
     plugin.command.insert(plugin.command.begin(), on_search_path ? program : exec.path("command").string());
     for (const section& variable : exec.children("env")) {
         plugin.variables[variable.required_text("name")] = variable.text("value");

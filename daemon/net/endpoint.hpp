@@ -18,7 +18,7 @@ struct endpoint {
 
 /// `host:port`, with an IPv6 address in brackets.
 inline std::string to_string(const endpoint& where) {
-    const bool bracketed = where.host.find(':') != std::string::npos;
+    const bool bracketed = where.host.contains(':');
     return (bracketed ? "[" + where.host + "]" : where.host) + ":" + std::to_string(where.port);
 }
 

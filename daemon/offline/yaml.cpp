@@ -232,7 +232,7 @@ std::string with_whole_escapes(std::string_view text) {
 
 std::vector<document> read_yaml(std::string text, const std::string& file) {
     // To yaml-cpp, a file whose lines end in CR alone is one line, and perhaps one comment.
-    if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+    if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');
     refuse_endless_brackets(text);
     document_builder builder(file, text.size());
     if (text.starts_with('{')) text = with_whole_escapes(text);

@@ -11,7 +11,7 @@ namespace sandboxclaim::offline {
 namespace {
 
 bool is_among(std::string_view text, std::initializer_list<std::string_view> words) {
-    return std::ranges::count(words, text) > 0;
+    return std::ranges::contains(words, text);
 }
 
 std::optional<json::value> whole_number(std::string_view digits, bool negative) {
@@ -46,7 +46,7 @@ json::value plain_scalar(std::string_view text) {
     if (is_among(text, {"", "~", "null", "Null", "NULL"})) return nullptr;
     if (is_among(text, {"true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON"})) return true;
     if (is_among(text, {"false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off", "OFF"})) return false;
-    if (std::string_view("+-.0123456789").find(text.front()) == std::string::npos) return json::string(text);
+    if (!std::string_view("+-.0123456789").contains(text.front())) return json::string(text);
 
     const bool negative = text.front() == '-';
     std::string digits(text.substr(negative || text.front() == '+' ? 1 : 0));

@@ -96,7 +96,7 @@ private:
         if (work.target.empty() || !is_within(work.directory, sessions_folder)) return false;
         const auto found = content_.find_path(work.directory);
         return found && workshop_of(work).is_behind(*found) &&
-               std::ranges::count(list_work_records(content_), work.directory, &work_record::directory) == 0;
+               !std::ranges::contains(list_work_records(content_), work.directory, &work_record::directory);
     }
 
     volume_reply promote(const work_record& work, promotion_terms terms) const {

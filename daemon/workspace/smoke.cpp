@@ -133,7 +133,7 @@ private:
         exec_result done = cluster_.exec({pod, container, smoke::shell(script, arguments)}).finish({}, longest_script);
         constexpr int timed_out = 124;
         constexpr std::array answers{0, 1, timed_out};
-        if (done.result == exec_outcome::exited && std::ranges::count(answers, done.exit_code) > 0) return done;
+        if (done.result == exec_outcome::exited && std::ranges::contains(answers, done.exit_code)) return done;
         throw std::runtime_error(fmt::format(
             "cannot run a check with sh in {}: {}", to_string(pod),
             done.message.empty() ? fmt::format("exit code {}: {}", done.exit_code, abridge(done.errors, 200))

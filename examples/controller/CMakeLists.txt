@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 4.4)
 project(controller CXX)
 
 find_package(sandboxclaim 0.1 REQUIRED COMPONENTS kube)

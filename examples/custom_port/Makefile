@@ -1,4 +1,4 @@
-override CXXFLAGS += -std=c++20 $(shell pkg-config --cflags sandboxclaim)
+override CXXFLAGS += -std=c++23 $(shell pkg-config --cflags sandboxclaim)
 override LDLIBS += $(shell pkg-config --libs sandboxclaim)
 
 custom_port: custom_port.cpp

@@ -1,5 +1,5 @@
 # A sandbox's image. Add the compilers and tools that your agent needs: its pod has no route out to fetch any.
-FROM python:3.11.14-slim-bookworm
+FROM python:3.15-slim
 
 COPY requirements.txt /app/
 RUN pip install --no-cache-dir --no-deps --requirement /app/requirements.txt

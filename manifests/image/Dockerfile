@@ -1,6 +1,7 @@
 # The same image as `./dev image` makes. From the top of the repository:
 #   docker build -f manifests/image/Dockerfile -t IMAGE .
-FROM debian:12-slim AS build
+FROM gcc:16 AS build
+RUN apt-get update && apt-get install -y --no-install-recommends python3-venv
 COPY . /source
 RUN /source/dev image
 

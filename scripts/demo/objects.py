@@ -1,7 +1,5 @@
 """The Kubernetes objects that the story starts from."""
 
-from __future__ import annotations
-
 from demo.stage import AGENTS, LISTENER, PORT, TARGET, TOKEN_FOLDER
 from kube import API_VERSION, AUDIENCE, SHELL_SERVER, Json
 

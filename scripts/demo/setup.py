@@ -1,7 +1,5 @@
 """Sets the stage on a throw-away cluster or on the user's own, and undoes what it did."""
 
-from __future__ import annotations
-
 import json
 import os
 import secrets

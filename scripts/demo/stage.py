@@ -1,7 +1,5 @@
 """What the story acts on: two agents, their sandboxes and a listener, in one namespace."""
 
-from __future__ import annotations
-
 import json
 import shlex
 from dataclasses import dataclass

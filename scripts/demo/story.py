@@ -3,8 +3,6 @@
 To add one, write a function whose docstring is its title and list it in CHAPTERS.
 """
 
-from __future__ import annotations
-
 import json
 import secrets
 import tempfile

@@ -2,24 +2,12 @@
 # The tools that generate, check and test the Python and Go clients.
 
 : "${root:?}"
-readonly client_tools=$SANDBOXCLAIM_CACHE/clients
 readonly oapi_codegen_version=v2.9.0
-readonly oapi_codegen=$client_tools/go-$oapi_codegen_version/oapi-codegen
-
-# Takes a name, and a file that pins every package.
-venv_install() {
-  local venv=$client_tools/$1
-  # Copied last, so an interrupted install or a changed pin installs again.
-  ! cmp -s "$2" "$venv/installed" || return 0
-  echo "Installing from PyPI into $venv: ${2#"$root/"}"
-  quietly /usr/bin/python3 -m venv --clear --without-pip "$venv"
-  quietly /usr/bin/python3 -m pip --python "$venv/bin/python" install --no-deps --requirement "$2"
-  cp "$2" "$venv/installed"
-}
+readonly oapi_codegen=$SANDBOXCLAIM_CACHE/clients/go-$oapi_codegen_version/oapi-codegen
 
 need_client_tools() {
-  apt_install git python3-pip
-  venv_install tools "$root/clients/tools.txt"
+  apt_install git
+  need_python_tools
   venv_install mcp "$root/examples/mcp/requirements.txt"
   need_go
 }
@@ -32,8 +20,8 @@ need_oapi_codegen() {
 }
 
 python_models() {
-  "$client_tools/tools/bin/datamodel-codegen" --input docs/openapi.yaml --input-file-type openapi \
-    --output-model-type typing.TypedDict --no-use-closed-typed-dict --strict-nullable --target-python-version 3.11 \
+  datamodel-codegen --input docs/openapi.yaml --input-file-type openapi \
+    --output-model-type typing.TypedDict --no-use-closed-typed-dict --strict-nullable --target-python-version 3.15 \
     --use-schema-description --use-field-description --disable-timestamp --use-double-quotes --formatters builtin
 }
 
@@ -50,12 +38,11 @@ is_current() {
 lint_clients() {
   need_client_tools
   need_oapi_codegen
-  apt_install flake8
   is_current python_models clients/python/sandboxclaim/models.py &&
     is_current go_models clients/go/models.go &&
-    /usr/bin/python3 -m flake8 clients/python examples/mcp &&
-    "$client_tools/tools/bin/mypy" --strict --cache-dir "$client_tools/mypy" \
-      --python-executable "$client_tools/mcp/bin/python" clients/python/sandboxclaim examples/mcp &&
+    flake8 clients/python examples/mcp &&
+    mypy --strict --cache-dir "$SANDBOXCLAIM_CACHE/clients/mypy" \
+      --python-executable "$SANDBOXCLAIM_CACHE/venvs/mcp/bin/python" clients/python/sandboxclaim examples/mcp &&
     gofmt -d clients/go | diff /dev/null - &&
     CGO_ENABLED=0 go -C clients/go vet . ./testdata
 }

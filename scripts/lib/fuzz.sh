@@ -35,8 +35,8 @@ fuzz() {
     [[ -f $root/test/fuzz/seeds/$target ]] || misuse "unknown fuzz target: $target"
   done
   need_test_toolchain
-  apt_install clang-19 libclang-rt-19-dev
-  compiler=clang++-19 configure "$fuzz_build" -Dfuzz=true -Doptimization=1 -Db_sanitize=address,undefined -Db_lundef=false \
+  apt_install clang-22 libclang-rt-22-dev
+  compiler=clang++-22 configure "$fuzz_build" -Dfuzz=true -Doptimization=1 -Db_sanitize=address,undefined -Db_lundef=false \
     -Dcpp_args="-fsanitize=fuzzer-no-link -gline-tables-only"
   quietly ninja -C "$fuzz_build" -j "$(nproc)" fuzz
   for target in "${targets[@]}"; do fuzz_one "$target" "$seconds" || status=1; done

@@ -28,7 +28,7 @@ pack_image() {
 
 image() {
   (($# == 0)) || misuse "image takes no arguments"
-  apt_install "${apt_toolchain[@]:?}"
+  need_system_toolchain
   build
   pack_image "$root/build"
   echo "$root/build/image.tar"

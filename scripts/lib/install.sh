@@ -2,12 +2,13 @@
 # Installs what a ./dev command lacks: from apt where root is to be had, otherwise from conda-forge into the cache.
 
 readonly kubernetes_version=1.34.3 helm_version=4.2.0 etcd_version=3.4.16
+readonly gcc_version=16 python_version=3.15 go_version=1.27 cmake_version=4.4
 readonly kube_router=github.com/cloudnativelabs/kube-router/v2@v2.10.0
 
 # Debian 12 defaults to Boost 1.74, which is too old.
 boost_version=
 ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release || boost_version=1.81
-readonly apt_toolchain=(g++ meson ninja-build pkg-config ccache mold libboost{,-json,-url}"$boost_version"-dev
+readonly apt_toolchain=(ninja-build pkg-config ccache mold libboost{,-json,-url}"$boost_version"-dev
   libssl-dev libfmt-dev libyaml-cpp-dev libcli11-dev libjose-dev libjansson-dev libmimalloc-dev zlib1g-dev
   prometheus-cpp-dev libpsl-dev)
 
@@ -88,6 +89,51 @@ It is one file and needs no root: https://mamba.readthedocs.io/en/latest/install
   echo "$*" >"$prefix/installed"
 }
 
+# Takes the oldest version that will do, and a command that prints the one that is here.
+has_version() {
+  [[ $("${@:2}" 2>/dev/null) =~ [0-9]+(\.[0-9]+)* ]] && printf '%s\n' "$1" "${BASH_REMATCH[0]}" | sort --version-sort --check=quiet
+}
+
+need_python() {
+  has_version "$python_version" python3 --version || conda_install python python="$python_version" pip
+  hash -r
+}
+
+# Takes a name, and a file that pins every package.
+venv_install() {
+  local venv=$SANDBOXCLAIM_CACHE/venvs/$1
+  mkdir -p "${venv%/*}"
+  {
+    flock 9
+    # Copied last, so an interrupted install or a changed pin installs again.
+    ! cmp -s "$2" "$venv/installed" || return 0
+    echo "Installing from PyPI into $venv: ${2#"${root:?}/"}"
+    rm -rf "$venv" && hash -r
+    quietly python3 -m venv "$venv"
+    quietly "$venv/bin/python" -m pip install --no-deps --requirement "$2"
+    cp "$2" "$venv/installed"
+  } 9>"$venv.lock"
+  hash -r
+}
+
+need_python_tools() {
+  need_python
+  venv_install tools "$root/scripts/requirements/tools.txt"
+}
+
+# Debian 12's is too old for C++23.
+need_meson() {
+  venv_install build "$root/scripts/requirements/build.txt"
+  mkdir -p "$SANDBOXCLAIM_CACHE/bin"
+  [[ -L $SANDBOXCLAIM_CACHE/bin/meson ]] || ln -sf ../venvs/build/bin/meson "$SANDBOXCLAIM_CACHE/bin/"
+}
+
+need_cmake() {
+  has_version "$cmake_version" cmake --version && return
+  conda_install cmake cmake="$cmake_version"
+  PATH=$SANDBOXCLAIM_CACHE/cmake/bin:$PATH
+}
+
 need_kubernetes() {
   conda_install kubernetes kubernetes-{server,node,client}="$kubernetes_version" kubernetes-helm="$helm_version"
 }
@@ -96,15 +142,14 @@ need_control_plane() {
   need_kubernetes
   # Not from apt, whose package starts a system service.
   conda_install etcd etcd="$etcd_version"
-  apt_install_programs openssl:openssl python3:python3 unshare:util-linux
+  apt_install_programs openssl:openssl unshare:util-linux
+  need_python
 }
 
 need_go() {
-  # From 1.21, Go fetches the newer toolchain that a module asks for.
-  if ! [[ $(go env GOVERSION 2>/dev/null) =~ ^go1\.([0-9]+) ]] || ((BASH_REMATCH[1] < 21)); then
-    conda_install go 'go-nocgo>=1.26'
-    PATH=$SANDBOXCLAIM_CACHE/go/bin:$PATH
-  fi
+  has_version "$go_version" go env GOVERSION && return
+  conda_install go go-nocgo="$go_version"
+  PATH=$SANDBOXCLAIM_CACHE/go/bin:$PATH
 }
 
 need_kube_router() {
@@ -166,7 +211,7 @@ need_cluster_services() {
 
 need_proxy_clients() {
   apt_install_programs curl:curl git:git openssl:openssl
-  apt_install python3-pip python3-requests
+  need_python_tools
 }
 
 # Unpacked, because squid's package starts a system service.
@@ -189,7 +234,7 @@ add_jose() {
 
 need_conda_toolchain() {
   local prefix=$SANDBOXCLAIM_CACHE/toolchain
-  conda_install toolchain gxx meson ninja pkg-config ccache libboost-devel openssl fmt yaml-cpp cli11 jansson \
+  conda_install toolchain gxx="$gcc_version" meson ninja pkg-config ccache libboost-devel openssl fmt yaml-cpp cli11 jansson \
     mimalloc zlib prometheus-cpp libpsl
   add_jose "$prefix"
   export PATH=$prefix/bin:$PATH BOOST_ROOT=$prefix PKG_CONFIG_PATH=$prefix/lib/pkgconfig:$prefix/share/pkgconfig
@@ -197,13 +242,26 @@ need_conda_toolchain() {
   export LDFLAGS="-Wl,-rpath,$prefix/lib" CXX_LD=bfd
 }
 
+has_compiler() { has_version "$gcc_version" g++ -dumpversion; }
+
+# The system's compiler, with apt's libraries.
+need_system_toolchain() {
+  has_compiler || fail "this command needs g++ $gcc_version or later on PATH"
+  apt_install "${apt_toolchain[@]}"
+  need_meson
+}
+
 need_toolchain() {
-  if [[ ${SANDBOXCLAIM_TOOLCHAIN:-} != conda ]] && has apt-get &&
+  if [[ ${SANDBOXCLAIM_TOOLCHAIN:-} != conda ]] && has apt-get && has_compiler &&
     { [[ -z $(missing_packages "${apt_toolchain[@]}") ]] || can_be_root; }; then
-    apt_install "${apt_toolchain[@]}"
+    need_system_toolchain
   else
     need_conda_toolchain
   fi
 }
 
-need_test_toolchain() { apt_install "${apt_toolchain[@]}" doctest-dev librapidcheck-dev python3-pytest python3-yaml; }
+need_test_toolchain() {
+  need_system_toolchain
+  apt_install doctest-dev librapidcheck-dev
+  need_python_tools
+}

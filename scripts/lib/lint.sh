@@ -7,11 +7,11 @@ readonly lint_build=$root/build-lint
 sources() { find -- */ -path 'build*' -prune -o -type f \( -false "$@" \) -print | sort; }
 
 lint_format() {
-  apt_install clang-format-19
-  sources -o -name '*.[ch]pp' | xargs clang-format-19 --dry-run --Werror
+  apt_install clang-format-22
+  sources -o -name '*.[ch]pp' | xargs clang-format-22 --dry-run --Werror
 }
 
-lint_layers() { python3 scripts/check_layers.py include/sandboxclaim; }
+lint_layers() { need_python && python3 scripts/check_layers.py include/sandboxclaim; }
 
 lint_shell() {
   apt_install shellcheck
@@ -19,8 +19,8 @@ lint_shell() {
 }
 
 lint_python() {
-  apt_install flake8 mypy python3-typeshed
-  /usr/bin/python3 -m flake8 scripts test && /usr/bin/python3 -m mypy scripts test/bench test/soak
+  need_python_tools
+  flake8 scripts test && mypy scripts test/bench test/soak
 }
 
 lint_chart() {
@@ -46,7 +46,7 @@ add_programs() {
 lint_tidy() {
   local files flags
   need_test_toolchain
-  apt_install clang-tidy-19
+  apt_install clang-tidy-22
   rm -rf "$lint_build" && mkdir "$lint_build"
   mapfile -t files < <(find daemon -name '*.cpp' | sort) && write_unit daemon "${files[@]}"
   mapfile -t files < <(find test/daemon test/fuzz test/soak -name '*.cpp' | sort) && write_unit daemon-tests "${files[@]}"
@@ -54,7 +54,9 @@ lint_tidy() {
   mapfile -t files < <(find examples test/package -name '*.cpp' | sort) && add_programs library-tests "${files[@]}"
   # A tenth of the analyzer's usual budget for each function. With all of it, it would take most of the time of CI.
   flags=(-Xclang -analyzer-config -Xclang max-nodes=22500)
-  printf '%s\0' "$lint_build"/*.cpp | xargs -0 -P "$(nproc)" -I{} clang-tidy-19 --quiet {} -- -std=c++20 -I. -Iinclude \
+  # Clang reports what Beast and RapidCheck use. g++ reports only ours.
+  flags+=(-Wno-deprecated-declarations)
+  printf '%s\0' "$lint_build"/*.cpp | xargs -0 -P "$(nproc)" -I{} clang-tidy-22 --quiet {} -- -std=c++23 -I. -Iinclude \
     -Idaemon -Idaemon/embed/include -D_FILE_OFFSET_BITS=64 '-DSANDBOXCLAIM_VERSION=""' '-DSOURCE_ROOT=""' "${flags[@]}" 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }

@@ -2,8 +2,9 @@
 # ./dev dist, and the tests of the library as other projects use it.
 
 : "${root:?}"
-readonly package_tools=(clang-19 cmake git make patchelf python3-pytest-xdist)
 readonly glibc_library='/(libc|libm|libdl|librt|libpthread|libresolv)\.so'
+
+need_package_tools() { apt_install clang-22 git make patchelf && need_cmake; }
 
 libraries_of() { ldd "$1" | awk '$2 == "=>" { print $3 }'; }
 
@@ -57,7 +58,7 @@ pack() {
 dist() {
   (($# == 0)) || misuse "dist takes no arguments"
   [[ ${SANDBOXCLAIM_TOOLCHAIN:-} != conda ]] || fail "dist packs apt's libraries with their licences, and not conda-forge's"
-  apt_install "${apt_toolchain[@]}" patchelf
+  need_system_toolchain
   build
   pack "$root/build"
   ls "$root"/build/dist/*.tar.gz
@@ -66,7 +67,7 @@ dist() {
 # The tests' own build stands in for ./dev dist's, which would take minutes more.
 pack_for_test() {
   build_for_test sandboxclaim
-  apt_install "${package_tools[@]}"
+  need_package_tools
   pack "${test_build:?}"
 }
 
@@ -78,7 +79,7 @@ test_package() {
 # Takes a name. Builds and installs the daemon with warnings as errors, and runs an example built on that install.
 try_compiler() {
   local folder=$root/build-$1
-  configure "$folder" -Dbuildtype=plain -Dwerror=true --prefix "$folder/prefix"
+  configure "$folder" -Doptimization=0 -Dwerror=true --prefix "$folder/prefix"
   quietly ninja -C "$folder" -j "$(nproc)" install
   quietly "$folder/prefix/bin/sandboxclaim" --version
   quietly env PKG_CONFIG_PATH="$folder/prefix/lib/pkgconfig:${PKG_CONFIG_PATH:-}" make --always-make -C "$folder" \
@@ -89,8 +90,8 @@ try_compiler() {
 
 test_compilers() {
   need_toolchain
-  apt_install clang-19 make
-  compiler=clang++-19 try_compiler clang
+  apt_install clang-22 make
+  compiler=clang++-22 try_compiler clang
   need_conda_toolchain
   try_compiler conda
   echo "2 passed"

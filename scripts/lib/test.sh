@@ -15,11 +15,11 @@ readonly test_build=$root/build-test
 readonly sanitizers=(env "ASAN_OPTIONS=detect_stack_use_after_return=1" "UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1")
 readonly pytest=("${sanitizers[@]}" PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-}"
   SANDBOXCLAIM_PEER="${SANDBOXCLAIM_PEER:-}" SANDBOXCLAIM_PEER_CRDS="${SANDBOXCLAIM_PEER_CRDS:-}"
-  SANDBOXCLAIM_BINARY="$test_build/sandboxclaim" /usr/bin/python3 -m pytest -p no:cacheprovider)
+  SANDBOXCLAIM_BINARY="$test_build/sandboxclaim" python3 -m pytest -p no:cacheprovider)
 
 configure_for_test() {
   need_test_toolchain
-  configure "$test_build" -Dtests=true -Dwerror=true -Dbuildtype=debug -Db_sanitize=address,undefined -Db_lundef=false \
+  configure "$test_build" -Dtests=true -Dwerror=true -Doptimization=0 -Db_sanitize=address,undefined -Db_lundef=false \
     -Dcpp_args=-g1
 }
 
@@ -94,7 +94,7 @@ run_stages() {
 # Beforehand, so that no lane installs while the other runs.
 install_for_lanes() {
   need_real_pods && need_client_tools && need_cluster_services && need_proxy_clients &&
-    apt_install "${package_tools[@]}" ca-certificates umoci
+    need_package_tools && apt_install ca-certificates umoci
 }
 
 run_lane() {

@@ -1,7 +1,5 @@
 """The daemon's side of the scenarios that the peer runs too."""
 
-from __future__ import annotations
-
 from contextlib import nullcontext
 
 from kube import API_VERSION, Failure, Http, Json

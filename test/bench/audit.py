@@ -1,7 +1,5 @@
 """How the time of `audit` grows with the number of NetworkPolicies, live and on files."""
 
-from __future__ import annotations
-
 import json
 import statistics
 import subprocess
@@ -15,7 +13,7 @@ from rig import NAMESPACE, Figures, Rig, Round, Scenario
 
 sys.path.append(str(ROOT / "test" / "cluster"))
 
-from stand_in import CRD, StandInController  # type: ignore[import]  # noqa: E402
+from stand_in import CRD, StandInController  # type: ignore[import-not-found]  # noqa: E402
 
 COUNTS = [10, 100, 1_000]
 # On files, ten times more again, where the time to start hides nothing.

@@ -1,10 +1,8 @@
-#!/usr/bin/python3
+#!/usr/bin/env python3
 """Measures the daemon beside a floor: the same work, done with no daemon at all.
 
 Exits with 1 when a target is missed.
 """
-
-from __future__ import annotations
 
 import argparse
 import json

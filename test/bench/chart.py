@@ -1,7 +1,5 @@
 """Draws the ratios as bars."""
 
-from __future__ import annotations
-
 from peer import COMMIT
 from ratios import Ratio
 

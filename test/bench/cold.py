@@ -1,7 +1,5 @@
 """No spares: every ask waits for a new workload, Service and NetworkPolicy."""
 
-from __future__ import annotations
-
 import json
 import statistics
 import threading

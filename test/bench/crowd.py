@@ -1,7 +1,5 @@
 """What others cost: a queue of callers behind a low ceiling, a second replica, and pods that are not sandboxes."""
 
-from __future__ import annotations
-
 import acquires
 from kube import BUSYBOX, Http
 from rig import NAMESPACE, Figures, Load, Rig, Round, Scenario, agent_objects, cpu_seconds, peak_mebibytes, timed

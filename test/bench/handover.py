@@ -1,7 +1,5 @@
 """How long admission pauses when the leader goes: from the signal until the other replica has admitted a claim."""
 
-from __future__ import annotations
-
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor

@@ -1,7 +1,5 @@
 """The daemon's memory under abuse and with a long queue, with its memory and CPU time capped."""
 
-from __future__ import annotations
-
 import json
 import resource
 import socket

@@ -1,7 +1,5 @@
 """How soon the offline commands answer, and how their time grows with the number of objects."""
 
-from __future__ import annotations
-
 import json
 import statistics
 import time

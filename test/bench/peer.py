@@ -1,7 +1,5 @@
 """kubernetes-sigs/agent-sandbox under the same load, with each set of flags that is its best at something."""
 
-from __future__ import annotations
-
 import subprocess
 import threading
 import time

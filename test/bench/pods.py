@@ -1,7 +1,5 @@
 """Real pods: from an acquire until the agent's pod has its sandbox's first reply, with the policy enforced."""
 
-from __future__ import annotations
-
 import statistics
 import time
 from functools import partial

@@ -1,7 +1,5 @@
 """The egress proxy beside Debian's squid and tinyproxy. This script is both ends of every tunnel, on loopback."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import socket

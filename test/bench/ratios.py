@@ -1,7 +1,5 @@
 """The daemon's medians against the peer's best."""
 
-from __future__ import annotations
-
 import statistics
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """One side of a scenario on a fresh control plane: the install, the load, and the meters."""
 
-from __future__ import annotations
-
 import math
 import re
 import subprocess
@@ -18,9 +16,9 @@ from pathlib import Path
 from kube import (API_VERSION, AUDIENCE, BUSYBOX, CHART, ROOT, SYSTEM_NAMESPACE, Cluster, Daemon, Failure, Json, run,
                   wait_for)
 
-Figures = dict[str, float]
+type Figures = dict[str, float]
 # The figures of each side.
-Round = dict[str, Figures]
+type Round = dict[str, Figures]
 
 NAMESPACE = "bench"
 VERBS = {"lists": ["list"], "writes": ["create", "update", "patch", "delete", "deletecollection"]}

@@ -1,7 +1,5 @@
 """`audit` and then `step run` of a trivial command, beside the kubectl calls that a script would make for them."""
 
-from __future__ import annotations
-
 import json
 import statistics
 import time

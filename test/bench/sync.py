@@ -1,7 +1,5 @@
 """Sync-back over HTTP, beside `cp` and a flush of the same tree on the same disk."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import shutil

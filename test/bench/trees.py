@@ -1,7 +1,5 @@
 """The trees that the sync scenario promotes: real files of this machine, and one large file."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import shutil

@@ -1,7 +1,5 @@
 """A full pool of bare pods, asked for one at a time or all at once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import acquires

@@ -1,7 +1,5 @@
 """Many claims, in one runtime or spread out: what each costs, a restart, and the calls on those that exist."""
 
-from __future__ import annotations
-
 import statistics
 import time
 from collections.abc import Callable

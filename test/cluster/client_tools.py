@@ -11,7 +11,7 @@ GO_REPOSITORY = "sandboxclaim.invalid/sandboxclaim"
 
 def venv(name):
     """One that `need_client_tools` has made."""
-    return Path(os.environ["SANDBOXCLAIM_CACHE"]) / "clients" / name
+    return Path(os.environ["SANDBOXCLAIM_CACHE"]) / "venvs" / name
 
 
 def packages_of(name):
@@ -31,8 +31,8 @@ def publish(folder):
 
 def install_python_client(url, folder):
     """Returns the folder to import it from. Nothing can be fetched here, so the build backend is the tools' own."""
-    run("/usr/bin/python3", "-m", "pip", "--python", venv("tools") / "bin/python", "install", "--no-index",
-        "--no-build-isolation", "--target", folder / "site", f"git+{url}#subdirectory=clients/python")
+    run(venv("tools") / "bin/python", "-m", "pip", "install", "--no-index", "--no-build-isolation",
+        "--target", folder / "site", f"git+{url}#subdirectory=clients/python")
     return folder / "site"
 
 

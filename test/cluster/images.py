@@ -3,10 +3,15 @@
 import re
 import shutil
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
 from kube import CLUSTER, run
+
+STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
+SITE_PACKAGES = STANDARD_LIBRARY / "site-packages"
+UNUSED = ["test", "config-*", "site-packages", "ensurepip", "idlelib", "*tkinter*", "_test*"]
 
 
 class Rootfs:
@@ -18,10 +23,17 @@ class Rootfs:
 
     def add_folder(self, source, place=None):
         shutil.copytree(source, self.inside(place or source), dirs_exist_ok=True,
-                        ignore=shutil.ignore_patterns("test", "config-*"))
+                        ignore=shutil.ignore_patterns(*UNUSED))
 
     def add_python(self):
-        self.add_folder(sysconfig.get_path("stdlib"))
+        """The one that runs the tests, as /usr/bin/python3, with no packages."""
+        program = Path(sys.executable).resolve()
+        self.add_folder(STANDARD_LIBRARY)
+        # Each finds its libraries from where it lies here.
+        self.add_programs(program, *(STANDARD_LIBRARY / "lib-dynload" / module.name
+                                     for module in self.inside(STANDARD_LIBRARY).glob("lib-dynload/*.so")))
+        self.inside("/usr/bin").mkdir(parents=True, exist_ok=True)
+        self.inside("/usr/bin/python3").symlink_to(program)
 
     def add_programs(self, *programs):
         """With the libraries that they load, and those of any extension module that is there already."""

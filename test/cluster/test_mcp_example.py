@@ -3,12 +3,11 @@
 import json
 import re
 import shutil
-import sysconfig
 
 import pytest
 import yaml
 from client_tools import install_python_client, packages_of, publish, venv
-from images import Rootfs
+from images import SITE_PACKAGES, Rootfs
 from kube import ROOT, run
 from project import Person, files_in
 
@@ -25,8 +24,8 @@ def image(cluster_state, tmp_path):
     """What the Dockerfile builds, with this system's Python in place of the base image's."""
     rootfs = Rootfs(tmp_path / "rootfs")
     rootfs.add_python()
-    rootfs.add_folder(packages_of("mcp"), sysconfig.get_path("purelib"))
-    rootfs.add_programs("/usr/bin/python3", "/bin/sh", "/usr/bin/tee")
+    rootfs.add_folder(packages_of("mcp"), SITE_PACKAGES)
+    rootfs.add_programs("/bin/sh", "/usr/bin/tee")
     for source, folder in map(str.split, recipe("COPY")):
         rootfs.inside(folder).mkdir(exist_ok=True)
         shutil.copy(EXAMPLE / source, rootfs.inside(folder))

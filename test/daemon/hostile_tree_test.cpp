@@ -110,7 +110,7 @@ TEST_CASE_FIXTURE(project, "a file of several blocks is stored whole or not at a
             return faulty_fs::effect{copying && call == "read" ? on_read() : 0};
         });
         const std::string message = try_sync("c").message;
-        CHECK_MESSAGE(message.find(cause) != std::string::npos, message);
+        CHECK_MESSAGE(message.contains(cause), message);
     }
     CHECK(listing().versions.empty());
     put(file, content);

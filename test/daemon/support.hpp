@@ -12,7 +12,7 @@
 namespace sandboxclaim::test {
 
 inline bool contains(std::string_view text, std::string_view part) {
-    return text.find(part) != std::string_view::npos;
+    return text.contains(part);
 }
 
 /// The message of what `action` throws, or "nothing was thrown".

@@ -94,7 +94,7 @@ TEST_CASE_FIXTURE(transfers, "no damage to a parcel or a cursor reaches outside 
     std::string climbing = whole;
     climbing.replace(climbing.find("aa/bb"), 2, "..");
     CHECK(ask(version_operation::write, "upload", climbing).message == "the parcel is malformed");
-    std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run tries the same cases.
+    std::mt19937 random(1);  // NOLINT(*-random-generator-seed,cert-msc*): every run tries the same cases.
     for (int round = 0; round < 500; ++round) {
         std::string damaged = whole.substr(0, round % 5 == 0 ? random() % whole.size() : whole.size());
         if (!damaged.empty()) damaged[random() % damaged.size()] = static_cast<char>(random());

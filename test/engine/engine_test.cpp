@@ -56,8 +56,8 @@ TEST_CASE("a bad token gets 401, a revoked one soon does, and neither reaches th
     CHECK(status_with("Bearer " + token) == 200);
     bed.server.revoke_token(token);
     CHECK(status_with("Bearer " + token) == 401);
-    CHECK(logged.find("agent-sbx") != std::string::npos);
-    CHECK(logged.find("token-") == std::string::npos);
+    CHECK(logged.contains("agent-sbx"));
+    CHECK(!logged.contains("token-"));
 }
 
 TEST_CASE("refusals cannot be used to flood the API server with reads") {

@@ -56,7 +56,7 @@ struct chart_bed : busy_bed {
 };
 
 bool mentions(std::string_view text, std::string_view part) {
-    return text.find(part) != std::string_view::npos;
+    return text.contains(part);
 }
 
 }  // namespace

@@ -115,7 +115,7 @@ void watches(std::string_view input) {
 
 void kubeconfigs(std::string_view input) {
     // That setting would have a file of this machine read.
-    if (input.find("provideClusterInfo") != std::string::npos && input.find("authority:") != std::string::npos) return;
+    if (input.contains("provideClusterInfo") && input.contains("authority:")) return;
     static const os::descriptor file(::memfd_create("kubeconfig", 0));
     require(::ftruncate(file.get(), 0) == 0 &&
             ::pwrite(file.get(), input.data(), input.size(), 0) == std::ssize(input));
@@ -201,16 +201,15 @@ void templates(std::string_view input) {
     const auto empty = render_template(input, {{"A", ""}, {"B", ""}});
     require(static_cast<bool>(full) == static_cast<bool>(empty));
     require(full ? empty->size() <= input.size() : !full.error().message.empty());
-    if (input.find("{{") == std::string_view::npos) require(full && *full == input);
-    if (full && input.find_first_of("B\x01") == std::string_view::npos)
-        require(full->find('\x01') == std::string::npos);
+    if (!input.contains("{{")) require(full && *full == input);
+    if (full && input.find_first_of("B\x01") == std::string_view::npos) require(!full->contains('\x01'));
 }
 
 /// Whatever comes before a token, and wherever the message is cut, none of the token is copied.
 void messages(std::string_view input) {
     const std::string copied = copied_message(std::string(input) + " eyJ\x02\x80\x81.\x80\x81");
     require(copied.size() <= 1024 && copied.find_first_of("\r\n") == std::string::npos);
-    if (input.find('\x80') == std::string_view::npos) require(copied.find('\x80') == std::string::npos);
+    if (!input.contains('\x80')) require(!copied.contains('\x80'));
     require(from_base64(to_base64(input)) == input);
 }
 

@@ -139,7 +139,7 @@ TEST_CASE_FIXTURE(talking_bed, "later calls touch first, go on without the daemo
     next_call(1);
     CHECK(next_call(2) == "touch, call 2 to http://10.96.0.1:8080");
     daemon.reset();
-    CHECK(next_call(3).find("call 3") != std::string::npos);
+    CHECK(next_call(3).contains("call 3"));
     start();
     lose_claims();
     CHECK(next_call(4) == "touch, acquire, call 4 to http://10.96.0.2:8080 after a reset");

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 using step::ending;
 
 bool has(std::string_view text, std::string_view part) {
-    return text.find(part) != std::string::npos;
+    return text.contains(part);
 }
 
 /// A sound workspace and a runner that does as the test says, round the API server's storage rules.
@@ -221,7 +221,7 @@ TEST_CASE("whichever action fails or is interrupted, the command runs at most on
         CHECK((end.outcome != ending::succeeded || bed.sent.size() == 1));
         CHECK((bed.sent.empty() || bed.receipts.at(0).event == "agent_start"));
         CHECK(end.loose_ends.size() == (bed.mishap_at == step_bed::completion ? 1 : 0));
-        const bool may_have_run = std::ranges::count(bed.trace, "hand over") > 0;
+        const bool may_have_run = std::ranges::contains(bed.trace, "hand over");
         bed.mishap_at = 0;
         bed.clock.advance(90s);
         CHECK(bed.run().outcome == (may_have_run ? ending::already_attempted : ending::succeeded));

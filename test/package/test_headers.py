@@ -5,7 +5,7 @@ import re
 import pytest
 from outside import STRICT, run_in
 
-CLANG = ["clang++-19", "-std=c++20", *STRICT.split()]
+CLANG = ["clang++-22", "-std=c++23", *STRICT.split()]
 
 
 def compile_each_alone(include, folder):

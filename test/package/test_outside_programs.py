@@ -45,7 +45,7 @@ def build_with_wrap(project, repository, *options):
     """With clang, and never with a sandboxclaim that this machine has installed."""
     add_wrap(project, repository)
     run_in(project, "meson", "setup", "build", "--force-fallback-for=sandboxclaim", "-Dbuildtype=plain", *options,
-           CXX="ccache clang++-19", CXXFLAGS=STRICT)
+           CXX="ccache clang++-22", CXXFLAGS=STRICT)
     run_in(project, "meson", "compile", "-C", "build")
 
 
@@ -85,7 +85,7 @@ def test_pkg_config_gives_the_headers(package):
 def test_pkg_config_gives_the_kubernetes_client(package, kubeconfig, tmp_path):
     flags = run_in(tmp_path, "pkg-config", "--cflags", "--libs", "sandboxclaim-kube",
                    PKG_CONFIG_PATH=pkg_config_path(package))
-    run_in(tmp_path, "g++", "-std=c++20", READER / "reader.cpp", *flags.split(), SANITIZERS, "-o", "reader")
+    run_in(tmp_path, "g++", "-std=c++23", READER / "reader.cpp", *flags.split(), SANITIZERS, "-o", "reader")
     assert_reads(tmp_path / "reader", kubeconfig)
 
 
@@ -102,6 +102,6 @@ def test_cmake_finds_only_the_version_and_components_that_are_there(package, tmp
                 "COMPONENTS other": 0, "OPTIONAL_COMPONENTS other": 1}
     searches = "".join(f'find_package(sandboxclaim {request} QUIET PATHS {package} NO_DEFAULT_PATH)\n'
                        f'message("[{request}] ${{sandboxclaim_FOUND}}")\n' for request in requests)
-    (tmp_path / "CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION 3.16)\nproject(p CXX)\n{searches}")
+    (tmp_path / "CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION 4.4)\nproject(p CXX)\n{searches}")
     said = [line for line in run_in(tmp_path, "cmake", "-B", "build").splitlines() if line.startswith("[")]
     assert said == [f"[{request}] {found}" for request, found in requests.items()]

@@ -175,7 +175,7 @@ TEST_CASE("no finding quotes a variable's value or a command") {
     change(found.pod, in_container, "{env: [{name: KEY, value: hunter3}], args: [hunter3], command: [hunter4]}");
     const audit_findings findings = audit_workspace(found);
     CHECK(findings.size() == 4);
-    CHECK(json::serialize(encode(findings)).find("hunter") == std::string::npos);
+    CHECK(!json::serialize(encode(findings)).contains("hunter"));
 }
 
 TEST_CASE("the audit passes policies that add nothing, whatever they are called") {
@@ -198,9 +198,8 @@ TEST_CASE("the audit finds every rule that lets more out, or anything in") {
                "{egress: [{to: [{podSelector: {}}], ports: [{port: 8080}]}]}",
                "{egress: [{to: [{namespaceSelector: {}}], ports: [{port: 53}]}]}",
                "{egress: [{to: [{namespaceSelector: {matchLabels: {name: inference}}}], ports: [{port: 8080}]}]}",
-               ("{egress: [{to: [{namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: "
-                "In, "
-                "values: [inference, other]}]}}], ports: [{port: 8080}]}]}"),
+               std::string("{egress: [{to: [{namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, "
+                           "operator: In, values: [inference, other]}]}}], ports: [{port: 8080}]}]}"),
                to_namespace("inference", "[]"), to_namespace("inference", "[{port: 8080, endPort: 8081}]"),
                to_namespace("inference", "[{port: http}]"), to_namespace("inference", "[{port: 8080, protocol: UDP}]"),
                to_namespace("inference", "[{port: 53}]"), to_namespace("kube-system", "[{port: 53}, {port: 443}]")})

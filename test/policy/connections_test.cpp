@@ -119,7 +119,7 @@ TEST_CASE("a Connection that is unsafe or does not fit is refused even if no sch
                           {"{browserSession: {signInURL: 'file://a.example.com/'}}", "does not open"},
                           {"{browserSession: {signedOutURLs: ['https://a.example.com/a,b']}}", "%2C"}};
     for (const auto& [connection, wanted] : rows)
-        CHECK_MESSAGE(fitted(connection).find(wanted) != std::string::npos, connection, " gave ", fitted(connection));
+        CHECK_MESSAGE(fitted(connection).contains(wanted), connection, " gave ", fitted(connection));
     CHECK(fitted(secret("file: ~/.netrc"), "{env: null}").ends_with("the class sets no HOME"));
     CHECK(fitted(secret("variable: A"), "{}", "team").ends_with("which has its keys"));
 }

@@ -63,7 +63,7 @@ TEST_CASE("a bad host rule is refused with its cause") {
     };
     for (const auto& [cause, texts] : causes) {
         for (const std::string& text : texts) {
-            CHECK_MESSAGE(rule_or_cause(text).find(cause) != std::string::npos, text, ": ", rule_or_cause(text));
+            CHECK_MESSAGE(rule_or_cause(text).contains(cause), text, ": ", rule_or_cause(text));
         }
     }
 }
@@ -102,7 +102,7 @@ TEST_CASE("addresses are read as inet_pton reads them") {
         std::string text;
         for (const char* piece : pieces) text += piece;
         std::array<std::uint8_t, 16> bytes{};
-        const int family = text.find(':') == std::string::npos ? AF_INET : AF_INET6;
+        const int family = text.contains(':') ? AF_INET6 : AF_INET;
         const auto ours = ip_address::parse(text);
         RC_ASSERT(ours.has_value() == (::inet_pton(family, text.c_str(), bytes.data()) == 1));
         if (ours) RC_ASSERT(std::equal(ours->bytes().begin(), ours->bytes().end(), bytes.begin()));

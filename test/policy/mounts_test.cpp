@@ -111,7 +111,7 @@ TEST_CASE("no accepted role, id and user leaves its own directory, or meets a re
             for (const std::string_view reserved : reserved_directories) {
                 RC_ASSERT(!lies_in(path, std::string(reserved)) && !lies_in(std::string(reserved), path));
             }
-            const std::string owner = roles[at % 2].path.find("{user}") == std::string::npos ? "" : user;
+            const std::string owner = !roles[at % 2].path.contains("{user}") ? "" : user;
             for (std::size_t other = 0; other < mounts.size(); ++other) {
                 const bool same =
                     mounts[other].role == mount->role && mounts[other].id == mount->id && users[other] == owner;

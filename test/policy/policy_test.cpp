@@ -30,7 +30,7 @@ std::string said(const verdict& refused) {
 }
 
 void check_says(const std::string& input, const std::string& found, const std::string& wanted) {
-    CHECK_MESSAGE(found.find(wanted) != std::string::npos, input, " gave ", found);
+    CHECK_MESSAGE(found.contains(wanted), input, " gave ", found);
 }
 
 TEST_CASE("an unsafe class is refused even if no schema stopped it") {
@@ -94,7 +94,7 @@ TEST_CASE("a namespaced class reaches another namespace only with the operator's
     sandbox_class offered = class_with("{egress: {allowedServices: [{name: m, namespace: infra}]}}");
     const std::string service = "{selector: {a: b}, ports: [{port: 80}]}";
     CHECK(egress_for(offered, service).starts_with("InvalidClass"));
-    CHECK(egress_for(offered, service, {.egress_namespaces = {"infra"}}).find("\"infra\"") != std::string::npos);
+    CHECK(egress_for(offered, service, {.egress_namespaces = {"infra"}}).contains("\"infra\""));
     offered.metadata.namespace_.clear();
     CHECK(egress_for(offered, service).starts_with("["));
     CHECK(egress_for(offered, service, {.watch_namespaces = {"team"}}).starts_with("InvalidClass"));

@@ -69,7 +69,7 @@ TEST_CASE("proxy: a malformed request is refused, and its text is not repeated")
                                     std::string(21, 'A') + " http://a.com/ HTTP/1.1"}) {
         const auto read = read_request(line + "\r\n\r\n");
         REQUIRE_MESSAGE(outcome_of(read) == "BadRequest", line);
-        if (read) CHECK(last_words(read->error()).find("secret") == std::string::npos);
+        if (read) CHECK(!last_words(read->error()).contains("secret"));
     }
     CHECK(outcome_of(read_request("\x16")) == "BadRequest");
 }

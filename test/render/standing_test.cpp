@@ -208,7 +208,7 @@ TEST_CASE("an external range needs an approved, unexpired catalog entry that lis
         {faults_for(with_range("ports: [443, 80]"), {"{}"}), "with port 80"},
         {faults_for(with_range("ports: []"), {"{}"}), "at least one port"},
         {faults_for(with_range() + "\nsandbox: {externalEgressAllowed: false}", {"{}"}), "must be empty"}};
-    for (const auto& one : cases) CHECK_MESSAGE(one.first.find(one.second) != std::string::npos, one.first);
+    for (const auto& one : cases) CHECK_MESSAGE(one.first.contains(one.second), one.first);
 }
 
 TEST_CASE("a range has an address and a prefix, and is not everything") {

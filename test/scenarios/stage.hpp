@@ -275,7 +275,7 @@ private:
 
     void write() {
         const std::string path = word();
-        content().directories[path.find('/') == std::string::npos ? "sandboxes/" + path : path].files = word();
+        content().directories[path.contains('/') ? path : "sandboxes/" + path].files = word();
     }
 
     void files() {

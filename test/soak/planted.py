@@ -1,7 +1,5 @@
 """Bugs that controllers really have, each as an edit of the library."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Runs the simulation over many seeds, replays one, or plants bugs to show that it finds them."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

@@ -54,8 +54,7 @@ func run(ctx context.Context, next command) (reply any, err error) {
 // describe names an error as the Python client would.
 func describe(err error) map[string]any {
 	failure := map[string]any{"text": err.Error()}
-	var refused *sandboxclaim.RefusedError
-	if errors.As(err, &refused) {
+	if refused, ok := errors.AsType[*sandboxclaim.RefusedError](err); ok {
 		failure["kind"], failure["status"], failure["refusal"] = "Refused", refused.Status, refused.Refusal
 	}
 	for kind, target := range map[string]error{

@@ -1,7 +1,5 @@
 """A sandbox that is held for the length of a `with` block."""
 
-from __future__ import annotations
-
 import logging
 import socket
 import threading

@@ -41,7 +41,7 @@ private:
         bool past_else{};
     };
 
-    static bool is_space(char c) { return spaces.find(c) != std::string_view::npos; }
+    static bool is_space(char c) { return spaces.contains(c); }
     static void trim_start(std::string_view& text) { take(text, text.find_first_not_of(spaces)); }
     static void trim_end(std::string_view& text) { text = text.substr(0, text.find_last_not_of(spaces) + 1); }
 

@@ -45,7 +45,7 @@ inline bool append_dotted_quad(std::string_view text, octets& bytes) {
 
 inline bool append_hex_groups(std::string_view text, bool may_end_in_quad, octets& bytes) {
     return text.empty() || every_piece(text, ':', [&](std::string_view group) {
-               if (may_end_in_quad && group.end() == text.end() && group.find('.') != std::string_view::npos) {
+               if (may_end_in_quad && group.end() == text.end() && group.contains('.')) {
                    return append_dotted_quad(group, bytes);
                }
                const auto number = whole_number<std::uint16_t>(group, 16);
@@ -66,7 +66,7 @@ public:
     /// Four decimal numbers, or IPv6 with neither brackets nor a zone.
     static std::optional<ip_address> parse(std::string_view text) {
         detail::octets front;
-        if (text.find(':') == std::string_view::npos) {
+        if (!text.contains(':')) {
             if (!detail::append_dotted_quad(text, front)) return std::nullopt;
             return ip_address(std::array{front[0], front[1], front[2], front[3]});
         }

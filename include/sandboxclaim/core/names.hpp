@@ -36,7 +36,7 @@ constexpr char to_upper(char c) {
 template <class Predicate>
 bool is_word(std::string_view text, Predicate is_plain, std::string_view punctuation) {
     return !text.empty() && is_plain(text.front()) && is_plain(text.back()) &&
-           std::ranges::all_of(text, [&](char c) { return is_plain(c) || punctuation.find(c) != std::string::npos; });
+           std::ranges::all_of(text, [&](char c) { return is_plain(c) || punctuation.contains(c); });
 }
 
 }  // namespace detail
@@ -51,7 +51,7 @@ inline bool is_service_name(std::string_view text) {
 
 /// What most Kubernetes objects may be called: a DNS subdomain.
 inline bool is_object_name(std::string_view text) {
-    const auto has = [text](std::string_view part) { return text.find(part) != std::string::npos; };
+    const auto has = [text](std::string_view part) { return text.contains(part); };
     return text.size() <= max_name_length && detail::is_word(text, detail::is_lower_or_digit, "-.") && !has("..") &&
            !has(".-") && !has("-.");
 }

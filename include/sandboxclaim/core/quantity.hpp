@@ -36,7 +36,7 @@ private:
     static bool is_suffix(std::string_view text) {
         static constexpr auto named = std::to_array<std::string_view>(
             {"", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"});
-        if (std::ranges::count(named, text) > 0) return true;
+        if (std::ranges::contains(named, text)) return true;
         if (!text.starts_with('e') && !text.starts_with('E')) return false;
         text.remove_prefix(1);
         detail::take_sign(text);

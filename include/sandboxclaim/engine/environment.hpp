@@ -127,7 +127,7 @@ private:
     /// An API server that has just started denies every right, until it has read the roles.
     static bool is_worth_repeating(const cluster_reply& reply) {
         return reply.result == outcome::throttled ||
-               (reply.result == outcome::rejected && reply.message.find("forbidden: User ") != std::string::npos);
+               (reply.result == outcome::rejected && reply.message.contains("forbidden: User "));
     }
 
     void retry(const cluster_request& request, const cluster_reply& throttled,

@@ -76,7 +76,7 @@ private:
         if (!registry || shared_.world.install().draining || check_runtime(key_, &runtime)) return pools;
         for (const registry_sandbox& entry : registry->spec.sandboxes) {
             const auto* offered = objects.find<sandbox_class>(entry.class_.key_from(key_.namespace_));
-            if (!offered || offered->spec.warm.spares <= 0 || std::ranges::count(pools, offered, &pool::offered) > 0)
+            if (!offered || offered->spec.warm.spares <= 0 || std::ranges::contains(pools, offered, &pool::offered))
                 continue;
             const auto declared = declared_spec(runtime, registry, {}, entry.name, offered);
             if (!declared || !may_be_warm(*declared)) continue;

@@ -74,8 +74,7 @@ private:
         if (reply.result != outcome::rejected) return std::nullopt;
         if (is_quota_message(reply.message)) return told(reason::quota_exceeded);
         // What admission says of a pod can change, as when its ServiceAccount comes.
-        const bool may_pass =
-            request.key.type == resource::pod && reply.message.find("is invalid") == std::string::npos;
+        const bool may_pass = request.key.type == resource::pod && !reply.message.contains("is invalid");
         return told(may_pass ? reason::pod_rejected : reason::objects_rejected);
     }
 

@@ -20,7 +20,7 @@ struct tool_endpoint {
 };
 
 inline std::string full_handle(const std::string& handle) {
-    return handle.find('/') == std::string::npos ? handle + "/default" : handle;
+    return handle.contains('/') ? handle : handle + "/default";
 }
 
 /// The runtime's own number for a tool call or a sync.

@@ -81,7 +81,7 @@ public:
     /// A claim that seems to need no write may have been released, renewed or deleted through another replica. This is
     /// the read that tells, unless the call has had the claim from the API server already.
     std::optional<cluster_request> second_look(const call_observation& seen, const sandbox_claim& claim) const {
-        if (!seen.install->replicated() || std::ranges::count(fetched_, claim.metadata.uid) > 0) return std::nullopt;
+        if (!seen.install->replicated() || std::ranges::contains(fetched_, claim.metadata.uid)) return std::nullopt;
         return cluster_request{verb::get, claim.key()};
     }
 

@@ -75,7 +75,7 @@ public:
     plan finish() const {
         if (plan retiring = retire_spare(); !retiring.actions.empty()) return retiring;
         const bool runtime_stays = seen_.runtime && !seen_.runtime->deleting();
-        const bool namespace_goes = memory_.rejection.value_or("").find("being terminated") != std::string::npos;
+        const bool namespace_goes = memory_.rejection.value_or("").contains("being terminated");
         const bool recorded = seen_.ended && seen_.ended->data.role == claim_.spec.role();
         const bool succeeded = std::ranges::any_of(seen_.session, [this](const sandbox_claim* other) {
             return other->spec.handle == claim_.spec.handle && other->has_finalizer();

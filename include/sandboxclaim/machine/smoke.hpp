@@ -81,7 +81,7 @@ inline std::vector<checkup_line> judge_volumes(const workspace_objects& found,
             state = "does not exist";
         } else if (claim->deleting()) {
             state = "is being deleted";
-        } else if (std::ranges::count(claim->metadata.owner_references, found.pod_uid(), &owner_reference::uid) > 0) {
+        } else if (std::ranges::contains(claim->metadata.owner_references, found.pod_uid(), &owner_reference::uid)) {
             state = "belongs to the pod";
         } else {
             continue;
@@ -188,7 +188,7 @@ inline std::vector<checkup_line> judge_policies(const network_audit& network, in
             line = {checkup_level::note, line.check, line.message};
         lines.push_back(std::move(line));
     }
-    if (std::ranges::count(lines, checkup_level::fault, &checkup_line::level) == 0)
+    if (!std::ranges::contains(lines, checkup_level::fault, &checkup_line::level))
         lines.push_back(
             {checkup_level::ok, "policies", "let nothing in, and out only to named namespaces and catalog ranges"});
     return lines;
@@ -206,7 +206,7 @@ inline checkup_line judge_block(const std::string& direction, bool blocked) {
 inline constexpr const char* known_name = "kubernetes.default.svc";
 
 inline bool serves_dns(const k8s::service& service) {
-    return std::ranges::count(service.spec.ports, dns_port, &k8s::service_port::port) > 0;
+    return std::ranges::contains(service.spec.ports, dns_port, &k8s::service_port::port);
 }
 
 enum class lookup : std::uint8_t { closed_by_policy, no_service, failed, answered };

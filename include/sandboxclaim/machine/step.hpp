@@ -333,7 +333,7 @@ private:
 
     void screen_output() {
         for (const std::string* text : {&end_.output, &end_.errors, &end_.message}) {
-            const bool has_own = text->find(given_.secret) != std::string::npos;
+            const bool has_own = text->contains(given_.secret);
             const std::string_view what = has_own ? "a step's credential" : secret_in_text(*text);
             if (what.empty()) continue;
             end_ = {end_.outcome == ending::unknown ? ending::unknown : ending::output_blocked,

@@ -215,7 +215,7 @@ struct sandbox_claim : api_object {
     bool waits_for_slot() const { return live() && !holds_slot(); }
     bool ever_bound() const { return is(claim_phase::bound) || holds(status.conditions, condition_type::ever_bound); }
 
-    bool has_finalizer() const { return std::ranges::count(metadata.finalizers, work_finalizer) > 0; }
+    bool has_finalizer() const { return std::ranges::contains(metadata.finalizers, work_finalizer); }
     bool settled() const { return holds(status.conditions, condition_type::settled); }
     /// It has ended, and its pod may still be writing or its work may still be on the way.
     bool settling() const { return !live() && has_finalizer() && !settled(); }

@@ -70,7 +70,7 @@ struct label_requirement {
         if (operator_ == "Exists" || operator_ == "DoesNotExist") {
             return (found != labels.end()) == (operator_ == "Exists");
         }
-        const bool listed = found != labels.end() && std::ranges::count(values, found->second) > 0;
+        const bool listed = found != labels.end() && std::ranges::contains(values, found->second);
         return listed == (operator_ == "In");
     }
 };

@@ -77,7 +77,7 @@ struct network_policy_spec {
     /// Whether it isolates its pods for `Ingress` or `Egress`. Rules of a type that it does not govern do nothing.
     bool governs(std::string_view type) const {
         if (policy_types.empty()) return type == "Ingress" || !egress.empty();
-        return std::ranges::count(policy_types, type) > 0;
+        return std::ranges::contains(policy_types, type);
     }
 };
 BOOST_DESCRIBE_STRUCT(network_policy_spec, (), (pod_selector, policy_types, ingress, egress))

@@ -55,7 +55,7 @@ BOOST_DESCRIBE_STRUCT(work_record, (),
                        unproven, error, claim_uid))
 
 inline bool is_work_name(std::string_view name) {
-    return name.find('.') != std::string::npos;
+    return name.contains('.');
 }
 
 struct version_record {

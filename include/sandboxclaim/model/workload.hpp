@@ -91,8 +91,8 @@ struct pod : api_object {
     bool stopped() const { return status.phase == "Failed" || status.phase == "Succeeded"; }
     bool ready() const { return !deleting() && !stopped() && holds(status.conditions, "Ready"); }
     bool is_upstreams() const {
-        return std::ranges::count(metadata.owner_references, info_of(resource::sandbox).kind, &owner_reference::kind) >
-               0;
+        return std::ranges::contains(metadata.owner_references, info_of(resource::sandbox).kind,
+                                     &owner_reference::kind);
     }
 };
 BOOST_DESCRIBE_STRUCT(pod, (api_object), (status))

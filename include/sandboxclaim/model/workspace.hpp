@@ -18,7 +18,7 @@ struct workspace_storage {
     std::string existing_claim{};
 
     bool is_on_one_node() const {
-        return !access_modes.empty() && std::ranges::count(access_modes, "ReadWriteMany") == 0;
+        return !access_modes.empty() && !std::ranges::contains(access_modes, "ReadWriteMany");
     }
 };
 BOOST_DESCRIBE_STRUCT(workspace_storage, (), (enabled, storage_class, size, access_modes, existing_claim))

@@ -76,7 +76,7 @@ inline std::string home_of(std::string_view user, const std::string& otherwise) 
 
 /// The server's own explanation is not passed on, because it may quote the token.
 inline result<service_account> account_of(const token_review& review) {
-    if (!review.status.authenticated || std::ranges::count(review.status.audiences, api_audience) == 0) {
+    if (!review.status.authenticated || !std::ranges::contains(review.status.audiences, api_audience)) {
         return refusal{reason::unauthenticated,
                        fmt::format("the token is invalid, has expired, or is not for the audience {}", api_audience)};
     }
@@ -95,7 +95,7 @@ inline json::object stated_claims(std::string_view token) {
 
 inline bool claims_our_audience(std::string_view token) {
     const json::value audiences = stated_claims(token)["aud"];
-    return audiences.is_array() && std::ranges::count(audiences.get_array(), json::value(api_audience)) > 0;
+    return audiences.is_array() && std::ranges::contains(audiences.get_array(), json::value(api_audience));
 }
 
 /// It only ever shortens the time for which a review is reused.

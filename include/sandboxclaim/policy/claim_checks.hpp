@@ -55,7 +55,7 @@ inline std::optional<mount_access> access_of(const claim_spec& claim, const clas
 
 inline verdict check_required_roles(const claim_spec& claim, const sandbox_class& offered) {
     for (const class_connection& wanted : offered.spec.connections) {
-        if (!wanted.required || std::ranges::count(claim.connections, wanted.role, &connection_binding::role) > 0)
+        if (!wanted.required || std::ranges::contains(claim.connections, wanted.role, &connection_binding::role))
             continue;
         return refusal{reason::connection_required,
                        fmt::format("{} needs a Connection for role {}", to_string(offered.key()), wanted.role)};

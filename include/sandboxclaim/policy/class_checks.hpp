@@ -23,7 +23,7 @@ inline bool is_reserved_pod_key(std::string_view key) {
          "workload.identity", "amazonaws.com"});
     const std::size_t slash = key.find('/');
     const std::string_view prefix = key.substr(0, slash == std::string::npos ? 0 : slash);
-    return std::ranges::count(exact, key) > 0 || key.find("inject") != std::string::npos ||
+    return std::ranges::contains(exact, key) || key.contains("inject") ||
            std::ranges::any_of(starts, [key](auto start) { return key.starts_with(start); }) ||
            std::ranges::any_of(domains, [prefix](auto domain) {
                return prefix == domain || prefix.ends_with(fmt::format(".{}", domain));

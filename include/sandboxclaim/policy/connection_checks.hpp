@@ -28,8 +28,7 @@ inline std::string secret_fault(const connection_secret& secret) {
     if (is_proxy_variable(secret.variable)) return "spec.secret.variable may not be " + secret.variable;
     const std::string_view file = secret.file;
     const std::size_t root = file.starts_with("~/") ? 2 : static_cast<std::size_t>(file.starts_with('/'));
-    if (file.empty() || (root > 0 && is_clean_path(file.substr(root)) && file.find(':') == std::string_view::npos))
-        return {};
+    if (file.empty() || (root > 0 && is_clean_path(file.substr(root)) && !file.contains(':'))) return {};
     return "spec.secret.file must start with / or ~/, and have no ':' and no empty, '.' or '..' segment";
 }
 
@@ -48,8 +47,7 @@ inline std::string session_fault(const browser_session& session, const std::vect
                                  const suffix_port& suffixes) {
     if (session.start_url().empty()) return "spec.browserSession needs signInURL or signedOutURLs";
     // The image is given them with commas between.
-    if (std::ranges::any_of(session.signed_out_URLs,
-                            [](const std::string& url) { return url.find(',') != std::string::npos; }))
+    if (std::ranges::any_of(session.signed_out_URLs, [](const std::string& url) { return url.contains(','); }))
         return "spec.browserSession.signedOutURLs: write a comma as %2C";
     if (is_opened(session.start_url(), rules, suffixes)) return {};
     return fmt::format("spec.browserSession starts at {}, which spec.hosts does not open",

@@ -43,7 +43,7 @@ inline verdict check_service_namespace(const sandbox_class& owner, const object_
         return invalid_class(owner, to_string(service) + " is outside the daemon's --watch-namespace");
     }
     if (owner.cluster_scoped() || service.namespace_ == owner.metadata.namespace_ ||
-        std::ranges::count(install.egress_namespaces, service.namespace_) > 0) {
+        std::ranges::contains(install.egress_namespaces, service.namespace_)) {
         return std::nullopt;
     }
     return invalid_class(owner, to_string(service) + " is in a namespace that --allow-egress-namespace does not list");
@@ -57,12 +57,12 @@ inline result<k8s::policy_rule> service_rule(const sandbox_class& owner, const a
         return invalid_class(owner, named + " selects no pods, so no rule can be limited to it");
     }
     for (const std::int32_t port : allowed.ports) {
-        if (std::ranges::count(service.spec.ports, port, &k8s::service_port::port) > 0) continue;
+        if (std::ranges::contains(service.spec.ports, port, &k8s::service_port::port)) continue;
         return invalid_class(owner, fmt::format("{} has no port {}", named, port));
     }
     k8s::policy_rule rule{.to = {pods_in(service.metadata.namespace_, service.spec.selector)}};
     for (const k8s::service_port& port : service.spec.ports) {
-        if (!allowed.ports.empty() && std::ranges::count(allowed.ports, port.port) == 0) continue;
+        if (!allowed.ports.empty() && !std::ranges::contains(allowed.ports, port.port)) continue;
         rule.ports.push_back({port.protocol, port.target_port.value_or(port.port)});
     }
     if (rule.ports.empty()) return invalid_class(owner, named + " has no ports");
@@ -100,7 +100,7 @@ inline verdict check_not_widened(const k8s::network_policy& other, const string_
     };
     const bool outward = grants("Egress", other.spec.egress);
     if ((!outward && !grants("Ingress", other.spec.ingress)) || !other.spec.pod_selector.matches(pod_labels) ||
-        std::ranges::count(egress.tolerated_policies, other.metadata.name) > 0) {
+        std::ranges::contains(egress.tolerated_policies, other.metadata.name)) {
         return std::nullopt;
     }
     return refusal{reason::policy_widened,

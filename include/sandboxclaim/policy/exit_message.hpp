@@ -26,7 +26,7 @@ namespace detail {
 inline constexpr std::string_view redaction = "[redacted]";
 
 inline bool is_token_character(char c) {
-    return is_lower_or_digit(c) || is_upper(c) || std::string_view("_-+%").find(c) != std::string_view::npos;
+    return is_lower_or_digit(c) || is_upper(c) || std::string_view("_-+%").contains(c);
 }
 
 inline bool looks_random(std::string_view word) {
@@ -40,8 +40,7 @@ inline bool announces_secret(std::string_view word, std::string_view rest) {
         {"cookie", "authorization", "token", "grant", "secret", "password", "key", "value"});
     const std::string lowered = ascii_lower_case(word);
     take(rest, rest.find_first_not_of("\"'\\"));
-    return rest.starts_with(':') &&
-           std::ranges::any_of(names, [&](auto name) { return lowered.find(name) != std::string::npos; });
+    return rest.starts_with(':') && std::ranges::any_of(names, [&](auto name) { return lowered.contains(name); });
 }
 
 /// Takes a value that may be in quotes.

@@ -87,10 +87,10 @@ public:
         const auto refuse = [text](std::string_view cause) {
             return refusal{reason::invalid_request, fmt::format("\"{}\" {}", abridge(text, 300), cause)};
         };
-        if (text.find('/') != std::string_view::npos) return refuse("has a scheme or a path; write HOST or HOST:PORT");
+        if (text.contains('/')) return refuse("has a scheme or a path; write HOST or HOST:PORT");
         const bool wildcard = text.starts_with("*.");
         const detail::host_and_port parts(text.substr(wildcard ? 2 : 0));
-        if (parts.host.find('*') != std::string_view::npos) {
+        if (parts.host.contains('*')) {
             return refuse("has a misplaced *; a wildcard is written *.example.com");
         }
         if (looks_like_address(parts.host)) return refuse("is an IP address; only host names can be listed");
@@ -121,7 +121,7 @@ public:
     }
 
     bool opens(std::string_view host, int port, const suffix_port& suffixes) const {
-        return std::ranges::count(ports(), port) > 0 && covers(host, suffixes);
+        return std::ranges::contains(ports(), port) && covers(host, suffixes);
     }
 
     bool operator==(const host_rule&) const = default;

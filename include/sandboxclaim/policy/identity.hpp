@@ -39,7 +39,7 @@ inline result<person> read_identity(const json::object& payload, const std::stri
     if (token->anonymous || token->sub.empty() || token->vuid.empty() || token->vuid.size() > max_subject_bytes)
         return refusal{reason::unauthenticated,
                        "the identity token must name a person, with sub and a vuid of at most 255 bytes"};
-    if (!is_object_name(token->workspace) || std::ranges::count(workspace_roles, token->wrole) == 0)
+    if (!is_object_name(token->workspace) || !std::ranges::contains(workspace_roles, token->wrole))
         return refusal{reason::insufficient_role,
                        "the identity token must give the person's workspace, and their wrole in it"};
     return token;

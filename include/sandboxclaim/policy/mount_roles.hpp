@@ -46,7 +46,7 @@ inline std::string path_fault(std::string_view path) {
     if (path.size() > max_mount_path_bytes) return fmt::format("is over {} bytes", max_mount_path_bytes);
     if (!is_clean_path(path)) return "must be relative, with no segment that is empty, '.', '..' or over 255 bytes";
     if (std::ranges::any_of(path, [](char c) { return c >= 0 && c < ' '; })) return "has a control character";
-    if (std::ranges::count(segments_of(path), store_folder) > 0) {
+    if (std::ranges::contains(segments_of(path), store_folder)) {
         return fmt::format("has the segment {}, which holds versions", store_folder);
     }
     for (const std::string_view reserved : reserved_directories) {
@@ -60,7 +60,7 @@ inline std::string role_fault(const mount_role& role, std::span<const mount_role
     if (!is_dns_label(role.name) || role.name == scratch_role || role.name == session_role) {
         return "its name must be a DNS label other than scratch and session";
     }
-    if (std::ranges::count(workspace_roles, role.min_role) == 0) return "its minRole must be viewer, editor or owner";
+    if (!std::ranges::contains(workspace_roles, role.min_role)) return "its minRole must be viewer, editor or owner";
     const std::string named = "its path " + printable(abridge(role.path, max_name_length));
     const auto segments = segments_of(role.path);
     const bool stray_braces = std::ranges::any_of(segments, [](std::string_view one) {

@@ -100,7 +100,7 @@ private:
 
     std::string variable_fault(const std::string& name) const {
         if (find_named(offered_.spec.env, name)) return "the class sets " + name;
-        return std::ranges::count(made.secrets, name, &connection_secret::variable) > 0
+        return std::ranges::contains(made.secrets, name, &connection_secret::variable)
                    ? "another Connection sets " + name
                    : "";
     }

@@ -35,7 +35,7 @@ inline k8s::admission_policy_spec claim_policy_spec(const std::string& user) {
 
 inline bool concerns_claims(const k8s::admission_policy& policy) {
     return std::ranges::any_of(policy.spec.match_constraints.resource_rules, [](const k8s::resource_rule& rule) {
-        return std::ranges::count(rule.resources, info_of(resource::claim).plural) > 0;
+        return std::ranges::contains(rule.resources, info_of(resource::claim).plural);
     });
 }
 

@@ -49,8 +49,7 @@ struct sandbox_objects {
         if (!upstream) return pod && (pod->stopped() || failed_fetch(*pod));
         return std::ranges::any_of(pods, [this](const k8s::pod* one) {
             return one->stopped() && !one->deleting() &&
-                   std::ranges::count(one->metadata.owner_references, upstream->metadata.uid, &owner_reference::uid) >
-                       0;
+                   std::ranges::contains(one->metadata.owner_references, upstream->metadata.uid, &owner_reference::uid);
         });
     }
 };
@@ -58,7 +57,7 @@ struct sandbox_objects {
 inline bool belongs_to(const api_object& object, const sandbox_claim& claim) {
     return value_at(object.metadata.labels, label::sandbox_id) == claim.sandbox_id() ||
            (claim.warm() && mark_of(object).sandbox_id == claim.spec.sandbox_id) ||
-           std::ranges::count(object.metadata.owner_references, claim.metadata.uid, &owner_reference::uid) > 0;
+           std::ranges::contains(object.metadata.owner_references, claim.metadata.uid, &owner_reference::uid);
 }
 
 inline bool is_in_place(const api_object* object, const sandbox_claim& claim) {
@@ -81,12 +80,12 @@ inline bool is_as_written(const k8s::upstream_sandbox& found) {
 }
 
 inline bool is_quota_message(std::string_view message) {
-    return message.find("exceeded quota") != std::string::npos || message.find("failed quota") != std::string::npos;
+    return message.contains("exceeded quota") || message.contains("failed quota");
 }
 
 /// Whether a spare might have what was refused. It has no PVC or Secret, and "failed quota" is no lack of room.
 inline bool wants_room_of_spares(std::string_view message) {
-    const auto has = [message](std::string_view words) { return message.find(words) != std::string::npos; };
+    const auto has = [message](std::string_view words) { return message.contains(words); };
     return has("exceeded quota") && !has("persistentvolumeclaims \"") && !has("secrets \"");
 }
 
@@ -123,7 +122,7 @@ inline verdict container_trouble(const k8s::container_status& container) {
     const k8s::container_waiting waiting = container.state.waiting.value_or(k8s::container_waiting{});
     const std::string told = fmt::format("{}: {}", waiting.reason, waiting.message);
     if (waiting.reason == "InvalidImageName") return refusal{reason::invalid_class, told};
-    if (waiting.reason.find("Image") != std::string::npos) return refusal{reason::image_pull_failed, told};
+    if (waiting.reason.contains("Image")) return refusal{reason::image_pull_failed, told};
 
     const auto& exit = container.last_exit();
     if (waiting.reason.ends_with("Error")) return refusal{reason::container_failed, told};
@@ -216,7 +215,7 @@ inline verdict awaited_proxy(const sandbox_claim& claim, const sandbox_objects& 
 }
 
 inline std::string address_of(const std::string& ip, int port) {
-    return fmt::format("{}:{}", ip.find(':') == std::string::npos ? ip : "[" + ip + "]", port);
+    return fmt::format("{}:{}", ip.contains(':') ? "[" + ip + "]" : ip, port);
 }
 
 inline string_map addresses_of(const k8s::service& service, const class_spec& offered) {

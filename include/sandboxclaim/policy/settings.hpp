@@ -93,7 +93,7 @@ struct settings {
     std::string identity_issuer{};
 
     bool watches(const std::string& namespace_) const {
-        return watch_namespaces.empty() || std::ranges::count(watch_namespaces, namespace_) > 0;
+        return watch_namespaces.empty() || std::ranges::contains(watch_namespaces, namespace_);
     }
 };
 

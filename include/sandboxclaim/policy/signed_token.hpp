@@ -27,7 +27,7 @@ result<Token> read_token(const json::object& payload, std::string_view issuer, s
     if (!reader.fault().empty()) return fault("has a claim of the wrong type: " + reader.fault());
     if (token.iss != issuer) return fault(fmt::format("is not from the issuer {}", issuer));
     const json::array audiences = token.aud.is_array() ? token.aud.get_array() : json::array(1, token.aud);
-    if (std::ranges::count(audiences, json::value(audience)) == 0)
+    if (!std::ranges::contains(audiences, json::value(audience)))
         return fault(fmt::format("is not for the audience {}", audience));
     const std::optional<json::value>& expiry = token.exp;
     const std::optional<json::value>& start = token.nbf;

@@ -51,7 +51,7 @@ public:
         };
         expect(!modes.empty() && std::ranges::all_of(modes, writes), "workspace.pvc.accessModes",
                fmt::to_string(fmt::join(modes, ",")), "must be ReadWriteOnce, ReadWriteOncePod or ReadWriteMany");
-        if (modes.size() > 1 && std::ranges::count(modes, "ReadWriteOncePod") > 0)
+        if (modes.size() > 1 && std::ranges::contains(modes, "ReadWriteOncePod"))
             fail("workspace.pvc.accessModes", "ReadWriteOncePod goes with no other");
         mount_path("workspace.mountPath", given.mount_path);
 
@@ -73,8 +73,7 @@ public:
             const std::string field = fmt::format("{}limits.{}", at, name);
             expect(limit.is_positive(), field, limit.text(), "must be above zero");
             expect(is_shared(name) || is_reserved(name), field, name, "is not a resource that a container can have");
-            expect(name.find('/') == std::string::npos || is_whole(limit), field, limit.text(),
-                   "must be a whole number");
+            expect(!name.contains('/') || is_whole(limit), field, limit.text(), "must be a whole number");
         }
         for (const auto& [name, request] : own.requests) {
             const std::string field = fmt::format("{}requests.{}", at, name);
@@ -222,7 +221,7 @@ private:
             expect(holds, at + "catalogRef", entry.id, problem);
         };
         entry_must(entry.status == "approved", fmt::format("has status \"{}\", not approved", printable(entry.status)));
-        entry_must(entry.environments.empty() || std::ranges::count(entry.environments, environment) > 0,
+        entry_must(entry.environments.empty() || std::ranges::contains(entry.environments, environment),
                    "is not approved for sandbox.environment " + printable(environment));
         const auto end = end_of_day(entry.expires_on);
         entry_must(end.has_value(), "needs an expiresOn such as 2030-01-31 in the catalog");
@@ -231,7 +230,7 @@ private:
                "is later than the catalog's " + entry.expires_on);
         for (const std::int32_t number : asked.ports) {
             const auto lists_it = [&](const destination& one) {
-                return one.cidr == asked.cidr && std::ranges::count(one.ports, number) > 0;
+                return one.cidr == asked.cidr && std::ranges::contains(one.ports, number);
             };
             entry_must(std::ranges::any_of(entry.destinations, lists_it),
                        fmt::format("does not list {} with port {}", printable(asked.cidr), number));

@@ -63,7 +63,7 @@ inline k8s::network_policy_spec render_proxy_policy(const sandbox_claim& claim, 
                              .ports = {{"TCP"}}};
     for (const std::string& host : proxy.test_hosts) {
         const std::string ip = host.substr(host.find('=') + 1);
-        outward.to.push_back(detail::addresses_in(ip + (ip.find(':') == std::string::npos ? "/32" : "/128")));
+        outward.to.push_back(detail::addresses_in(ip + (ip.contains(':') ? "/128" : "/32")));
     }
     return {
         .pod_selector = {one_proxy(claim)},
@@ -84,8 +84,7 @@ inline rendered_pod render_proxy_pod(const sandbox_claim& claim, const egress_pr
     class_spec program = proxy.program;
     program.args = {
         proxy_component,
-        fmt::format("--listen={}",
-                    address_of(claim.status.proxy_ip.find(':') == std::string::npos ? "0.0.0.0" : "::", proxy_port))};
+        fmt::format("--listen={}", address_of(claim.status.proxy_ip.contains(':') ? "::" : "0.0.0.0", proxy_port))};
     // For `kubectl port-forward`, so that the policy need admit nobody else.
     program.args.emplace_back("--metrics-listen=127.0.0.1:9090");
     // A listed name that does not exist would otherwise be tried under the cluster's and the node's domains.

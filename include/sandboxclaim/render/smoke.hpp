@@ -100,7 +100,7 @@ inline json::object probe_pod(const probe_set& probes, const std::string& role, 
     container.erase("args");
     if (role != probe_set::listener) container.erase("readinessProbe");
     if (!image.empty()) container["image"] = image;
-    const bool has_ipv6 = workspace["status"]["podIP"].text().find(':') != std::string::npos;
+    const bool has_ipv6 = workspace["status"]["podIP"].text().contains(':');
     standing::set_command(container, role == probe_set::listener ? shell(listen_script, {std::to_string(probe_port),
                                                                                          has_ipv6 ? "::" : "0.0.0.0"})
                                                                  : shell("sleep 600"));

@@ -194,7 +194,7 @@ private:
         object_meta meta = metadata_of(stored);
         const object_meta asked = metadata_of(next);
         const auto is_new = [&](const std::string& finalizer) {
-            return std::ranges::count(meta.finalizers, finalizer) == 0;
+            return !std::ranges::contains(meta.finalizers, finalizer);
         };
         if (meta.deletion_timestamp && std::ranges::any_of(asked.finalizers, is_new)) {
             return {outcome::rejected, {}, "no new finalizers can be added if the object is being deleted"};

@@ -22,8 +22,7 @@ public:
 
 private:
     static bool is_suffix(std::string_view name) {
-        return name.find('.') == std::string_view::npos || name == "co.uk" || name == "github.io" ||
-               name == "s3.amazonaws.com";
+        return !name.contains('.') || name == "co.uk" || name == "github.io" || name == "s3.amazonaws.com";
     }
 };
 

@@ -5,7 +5,7 @@ import zipfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from images import Rootfs
+from images import SITE_PACKAGES, Rootfs
 from install import write_certificate
 from kube import run
 from objects import manifest, shell_pod
@@ -54,21 +54,16 @@ def load_images(cluster_state, folder):
     tools = Rootfs(folder / "tools")
     shutil.copytree(cluster_state / "busybox", tools.folder, symlinks=True)
     tools.add_python()
-    for package in ["pip", "requests", "urllib3", "idna", "certifi", "chardet", "charset_normalizer", "six"]:
-        origin = Path(find_spec(package).origin)
-        if origin.name == "__init__.py":
-            tools.add_folder(origin.parent)
-        else:
-            shutil.copy(origin, tools.inside(origin))
+    for package in ["pip", "requests", "urllib3", "idna", "certifi", "charset_normalizer"]:
+        tools.add_folder(Path(find_spec(package).origin).parent, SITE_PACKAGES / package)
     helpers = Path(run("/usr/bin/git", "--exec-path").strip())
-    tools.add_programs("/usr/bin/python3", "/usr/bin/curl", "/usr/bin/git", helpers / "git",
-                       helpers / "git-remote-https")
+    tools.add_programs("/usr/bin/curl", "/usr/bin/git", helpers / "git", helpers / "git-remote-https")
     write_site(tools.inside("/site"), folder / "work")
     shutil.copy(Path(__file__).with_name("bridge.py"), tools.folder)
 
     bridge = Rootfs(folder / "bridge")
     run("cp", "-al", tools.folder, bridge.folder)
-    shutil.rmtree(bridge.inside("/usr/lib/python3/dist-packages"))
+    shutil.rmtree(bridge.inside(SITE_PACKAGES))
     tools.load(cluster_state, TOOLS)
     bridge.load(cluster_state, BRIDGE, "/usr/bin/python3", "/bridge.py")
 

@@ -24,7 +24,7 @@ public:
 
 private:
     static bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-        return std::ranges::count(names, name) > 0;
+        return std::ranges::contains(names, name);
     }
 
     /// A pod that has one of these got it from an earlier template. Any other extra field may be a default.
@@ -64,8 +64,7 @@ private:
 
     /// Such as a GPU. Its request is left alone, since the API server copies that from the limit.
     static bool is_device_limit(std::string_view name, const json_field& at) {
-        return (name.find('/') != std::string::npos || name.starts_with("hugepages-")) &&
-               at.path().find(".resources.limits.") != std::string::npos;
+        return (name.contains('/') || name.starts_with("hugepages-")) && at.path().contains(".resources.limits.");
     }
 
     /// What the controller asks for: each of `volumeClaimTemplates` becomes a volume, in place of one of its name.
@@ -78,8 +77,7 @@ private:
         const auto name_of_claim = [](const json_field& claim) { return claim["metadata"]["name"].text(); };
         json::array& volumes = spec["volumes"].emplace_array();
         for (const json_field& volume : written["volumes"].items()) {
-            if (std::ranges::count(claims, volume["name"].text(), name_of_claim) == 0)
-                volumes.push_back(volume.value());
+            if (!std::ranges::contains(claims, volume["name"].text(), name_of_claim)) volumes.push_back(volume.value());
         }
         for (const json_field& claim : claims) {
             const std::string name = fmt::format("{}-{}", name_of_claim(claim), sandbox["metadata"]["name"].text());
@@ -134,7 +132,7 @@ private:
     static bool same(const json_field& wanted, const json_field& found) {
         if (wanted.value() == found.value()) return true;
         const std::string& path = found.path();
-        if (path.find(".resources.") == std::string::npos && !path.ends_with(".sizeLimit")) return false;
+        if (!path.contains(".resources.") && !path.ends_with(".sizeLimit")) return false;
         const auto size_of = [](const json_field& one) {
             const auto amount = quantity::parse(one.value().is_string() ? std::string(one.text()) : one.shown());
             return amount ? std::optional(thousandths_in(*amount)) : std::nullopt;

@@ -25,7 +25,7 @@ private:
     void add(audit_code code, const json_field& at, std::string problem, std::string fix) {
         audit_finding found{code, object_, at.path(), std::move(problem), std::move(fix)};
         // Containers share the pod's security context.
-        if (std::ranges::count(findings, found) == 0) findings.push_back(std::move(found));
+        if (!std::ranges::contains(findings, found)) findings.push_back(std::move(found));
     }
 
     void require(const json_field& at, const json::value& wanted) {
@@ -92,7 +92,7 @@ private:
         forbid(own["procMount"], "Default");
         forbid(own["capabilities"]["add"]);
         const json_field dropped = own["capabilities"]["drop"];
-        if (std::ranges::count(dropped.items(), "ALL", &json_field::text) == 0) require(dropped, json::array{"ALL"});
+        if (!std::ranges::contains(dropped.items(), "ALL", &json_field::text)) require(dropped, json::array{"ALL"});
         for (const json_field& port : container["ports"].items()) forbid(port["hostPort"], 0);
     }
 

@@ -28,7 +28,7 @@ inline decided<route> choose_addresses(const std::string& host, const route& fou
     if (found.empty()) return denial{outcome::look_up_failed, host + " has no address"};
     route usable;
     for (const ip_address& address : found) {
-        if (!special_range_of(address) && std::ranges::count(usable, address) == 0) usable.push_back(address);
+        if (!special_range_of(address) && !std::ranges::contains(usable, address)) usable.push_back(address);
     }
     if (usable.empty()) {
         return denial{outcome::address_refused, fmt::format("the address of {} is not public: {}", host,

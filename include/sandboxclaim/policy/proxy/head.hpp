@@ -18,8 +18,7 @@ inline constexpr std::size_t max_head_fields = 200;
 
 inline bool is_token(std::string_view text) {
     return !text.empty() && std::ranges::all_of(text, [](char c) {
-        return detail::is_lower_or_digit(c) || detail::is_upper(c) ||
-               std::string_view("!#$%&'*+-.^_`|~").find(c) != std::string_view::npos;
+        return detail::is_lower_or_digit(c) || detail::is_upper(c) || std::string_view("!#$%&'*+-.^_`|~").contains(c);
     });
 }
 

@@ -111,8 +111,7 @@ inline reading<client_request> read_request(std::string_view bytes) {
     std::string_view version = head->start_line();
     const std::string_view method = take_until(version, ' ');
     const std::string_view target = take_until(version, ' ');
-    if (!is_token(method) || method.size() > max_method_size || target.find('\t') != std::string_view::npos ||
-        !is_http_1(version)) {
+    if (!is_token(method) || method.size() > max_method_size || target.contains('\t') || !is_http_1(version)) {
         return denial{outcome::bad_request, "the first line is not METHOD TARGET HTTP/1.1"};
     }
     // A server that ignores case would take `connect` for a tunnel of its own.

@@ -54,7 +54,7 @@ struct gateway_address {
     }
 
     std::string url_at(std::string_view ip) const {
-        const bool is_v6 = ip.find(':') != std::string::npos;
+        const bool is_v6 = ip.contains(':');
         return fmt::format("{}://{}{}{}:{}{}", scheme, is_v6 ? "[" : "", ip, is_v6 ? "]" : "", port, path);
     }
 };
@@ -91,7 +91,7 @@ private:
     }
 
     void require_command(const std::vector<std::string>& words, const std::string& field) {
-        const auto has_nul = [](const std::string& word) { return word.find('\0') != std::string::npos; };
+        const auto has_nul = [](const std::string& word) { return word.contains('\0'); };
         require(!words.empty() && !words.front().empty() && std::ranges::none_of(words, has_nul), field,
                 "must be a program and its arguments, with no NUL in them");
     }

@@ -55,8 +55,8 @@ inline std::optional<field_fault> kind_fault(const json::value& object) {
     const std::string_view group = version.substr(0, version.find('/'));
     const std::string_view likely = likely_name(kind, kinds_where(is_ours), guess::cautious);
     // Other projects have kinds of these names, and each of them has a domain for its group.
-    const bool meant_ours = group.find('.') == std::string::npos ||
-                            !likely_name(group, {group_of(resource::claim)}, guess::cautious).empty();
+    const bool meant_ours =
+        !group.contains('.') || !likely_name(group, {group_of(resource::claim)}, guess::cautious).empty();
     if (likely.empty() || !meant_ours) return std::nullopt;
     if (likely == kind) return field_fault{{"apiVersion"}, fmt::format("must be {}", own_api_version)};
     return field_fault{{"kind"}, fmt::format("unknown kind {}; did you mean {}?", quoted_text(kind), likely)};

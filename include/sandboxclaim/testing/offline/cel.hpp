@@ -71,8 +71,7 @@ private:
             {{"matches", 2}, [](self e, call c) { return truth(c.pattern && has_match(e.text(c, 0), *c.pattern)); }},
             {{"startsWith", 2}, [](self e, call c) { return truth(e.text(c, 0).starts_with(e.text(c, 1))); }},
             {{"endsWith", 2}, [](self e, call c) { return truth(e.text(c, 0).ends_with(e.text(c, 1))); }},
-            {{"contains", 2},
-             [](self e, call c) { return truth(e.text(c, 0).find(e.text(c, 1)) != std::string::npos); }},
+            {{"contains", 2}, [](self e, call c) { return truth(e.text(c, 0).contains(e.text(c, 1))); }},
         };
         return table;
     }
@@ -127,7 +126,7 @@ private:
 
     static bool is_in(const value& item, const value& whole) {
         if (whole.of_sort(sort::plain).is_object()) return select(whole, item.text(), true).data != nullptr;
-        return std::ranges::count(whole.of_kind(json::kind::array).get_array(), item.of_sort(sort::plain)) > 0;
+        return std::ranges::contains(whole.of_kind(json::kind::array).get_array(), item.of_sort(sort::plain));
     }
 
     value add(const value& left, const value& right) {
@@ -218,7 +217,7 @@ private:
         const bool is_name = node.operation == "name";
         const std::string called = is_name ? std::string(node.constant.get_string()) : node.operation;
         const bool binds = node.operands.size() == 3 && node.operation != "?:" && node.operation != "list";
-        if (!evaluation::knows(node) || (is_name && std::ranges::count(names, called) == 0) ||
+        if (!evaluation::knows(node) || (is_name && !std::ranges::contains(names, called)) ||
             (node.operation == "has" && node.operands[0].operation != ".") ||
             (binds && node.operands[1].operation != "name")) {
             throw std::invalid_argument(

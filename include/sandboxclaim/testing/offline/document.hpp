@@ -99,7 +99,7 @@ inline finding place(const document& source, std::string object, field_fault fau
     const outline* lines = &source.lines;
     for (const std::string& step : fault.path) {
         const std::string shown = printable(abridge(step, max_name_length));
-        if ((value && value->is_array()) || step.find('.') != std::string::npos) {
+        if ((value && value->is_array()) || step.contains('.')) {
             found.field += "[" + shown + "]";
         } else {
             found.field += (found.field.empty() ? "" : ".") + shown;

@@ -132,7 +132,7 @@ private:
         json::value object = source.content;
         const object_key key = settle_key(type, object.get_object(), default_namespace_, documents_.size());
         std::vector<field_fault> faults = admit(type, object, schemas_);
-        const bool admitted = std::ranges::count(faults, objector::api_server, &field_fault::by) == 0;
+        const bool admitted = !std::ranges::contains(faults, objector::api_server, &field_fault::by);
         const given_ptr made = make_given(key, std::move(object.get_object()), &source, admitted);
         if (!is_ours(type)) {
             ++others_;

@@ -47,7 +47,7 @@ public:
 
 private:
     template <class Field>
-    static constexpr bool names_a_sandbox = std::derived_from<typename Field::value_type, sandbox_choice>;
+    static constexpr bool names_a_sandbox = std::derived_from<std::iter_value_t<Field>, sandbox_choice>;
 
     /// `acquire: alice` is `acquire: {session: alice}`.
     static void expand_shorthand(json::value& content) {
@@ -66,7 +66,7 @@ private:
     void fail(field_path path, std::string cause) { faults_.push_back({std::move(path), std::move(cause)}); }
 
     bool is_one_of(const field_path& path, const std::string& written, const std::vector<std::string_view>& known) {
-        if (std::ranges::count(known, written) > 0) return true;
+        if (std::ranges::contains(known, written)) return true;
         fail(path,
              (written.empty() ? "is required" : quoted_text(written) + " is not known") + advice_on(written, known));
         return false;
@@ -138,7 +138,7 @@ private:
                 fail(path / "handle",
                      fmt::format("is required, since the files declare {} sandboxes for the runtime", count));
         }
-        if (!choice.handle.empty() && choice.handle.find('/') == std::string::npos) choice.handle += "/default";
+        if (!choice.handle.empty() && !choice.handle.contains('/')) choice.handle += "/default";
     }
 
     void resolve_failure(const field_path& path, const failing_requests& failing) {

@@ -63,7 +63,7 @@ inline std::vector<std::string> texts(const json::value& list) {
 inline void add_rules(schema& into, const json::value& rules) {
     for (const json::value& one : rules.as_array()) {
         const std::string_view text = text_in(one, "rule");
-        if (text.find("oldSelf") != std::string::npos && !one.as_object().contains("optionalOldSelf")) continue;
+        if (text.contains("oldSelf") && !one.as_object().contains("optionalOldSelf")) continue;
         const std::string_view message = text_in(one, "message");
         into.rules.push_back(
             {cel::rule(text), message.empty() ? fmt::format("breaks the rule {}", text) : std::string(message)});
@@ -127,7 +127,7 @@ inline schema read_schema(const json::object& written, std::string name) {
                 fmt::format("the schema keyword {} is not applied offline", keyword.key_c_str()));
         reader->second(made, keyword.value());
     }
-    if (std::ranges::count(formats, made.format) == 0)
+    if (!std::ranges::contains(formats, made.format))
         throw std::invalid_argument(fmt::format("the schema format {} is not applied offline", made.format));
     return made;
 }

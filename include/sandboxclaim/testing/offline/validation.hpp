@@ -135,7 +135,7 @@ private:
     }
 
     void check_scalar(const schema& wanted, const json::value& found) {
-        if (!wanted.choices.empty() && std::ranges::count(wanted.choices, found) == 0) {
+        if (!wanted.choices.empty() && !std::ranges::contains(wanted.choices, found)) {
             std::vector<std::string_view> names;
             for (const json::value& one : wanted.choices) {
                 if (one.is_string()) names.emplace_back(one.get_string());

@@ -114,7 +114,7 @@ private:
     void fetch(const k8s::pod& pod, const std::string& token, const grant& given) {
         present(token, given, [this, pod](const api_reply& reply) {
             if (reply.status != 200) {
-                const bool absent = reply.body.find(name_of(reason::session_not_stored)) != std::string::npos;
+                const bool absent = reply.body.contains(name_of(reason::session_not_stored));
                 report(pod, after_exit(fetch_container_name, {.exit_code = absent ? no_session_exit_code : 1}));
                 return;
             }

@@ -27,7 +27,7 @@ public:
         // A run has too few objects for any to be packed otherwise.
         if (world_.options.seed % 4 == 0) install.unpacked_objects = 0;
         const log_sink log = [this](const log_record& record) {
-            if (record.message.find("leading") != std::string::npos) world_.tell("{}: {}", identity_, record.message);
+            if (record.message.contains("leading")) world_.tell("{}: {}", identity_, record.message);
         };
         daemon_ = std::make_unique<engine>(
             ports{*this, *this, this, &world_.crypto, nullptr, log, nullptr, {}, &world_.grants}, std::move(install));

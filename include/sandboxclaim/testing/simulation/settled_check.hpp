@@ -116,7 +116,7 @@ inline std::string left_over(const scene& world) {
     for (const resource type : {resource::claim, resource::deployment, resource::sandbox, resource::pod,
                                 resource::service, resource::network_policy, resource::secret}) {
         for (const object_key& key : world.truth.keys_in({type})) {
-            const bool declared = std::ranges::count(world.options.objects, key, key_of) > 0;
+            const bool declared = std::ranges::contains(world.options.objects, key, key_of);
             const auto& store = world.options.install.session_store;
             if (store && key.namespace_ == store->service.namespace_) continue;
             if (!declared && key != baseline_policy_key(key.namespace_)) return to_string(key) + " is left over";

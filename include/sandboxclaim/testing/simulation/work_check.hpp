@@ -100,7 +100,7 @@ private:
         bool safe = false;
     };
 
-    static bool holds(const std::string& tree, const file& one) { return tree.find(one.name) != std::string::npos; }
+    static bool holds(const std::string& tree, const file& one) { return tree.contains(one.name); }
 
     void on_claim(const sandbox_claim& claim, bool exists) {
         sandbox& one = sandboxes_[ids_[claim.metadata.uid] = claim.sandbox_id()];
