@@ -13,7 +13,7 @@ stage_program() {
   local staged=$2/bin/${1##*/}
   apt_install patchelf
   mkdir -p "$2"/{bin,lib}
-  libraries_of "$1" | grep -Ev "$glibc_library" | xargs cp --dereference --target-directory "$2/lib"
+  libraries_of "$1" | grep -Ev "$glibc_library" | xargs install --strip --target-directory "$2/lib"
   install --strip "$1" "$staged"
   # RPATH, because RUNPATH would not hold for the libraries' own libraries.
   patchelf --force-rpath --set-rpath "\$ORIGIN/../lib" "$staged"

@@ -11,7 +11,7 @@ from kube import CLUSTER, run
 
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 SITE_PACKAGES = STANDARD_LIBRARY / "site-packages"
-UNUSED = ["test", "config-*", "site-packages", "ensurepip", "idlelib", "*tkinter*", "_test*"]
+UNUSED = ["test", "config-*", "site-packages", "ensurepip", "idlelib", "*tkinter*", "_test*.so"]
 
 
 class Rootfs:

@@ -5,10 +5,11 @@ import re
 import ssl
 import threading
 from contextlib import suppress
+from functools import partial
 
 
 class Relay:
-    """Takes plain HTTP on loopback. A connection whose first request is a watch stays one."""
+    """Takes plain HTTP on loopback. A connection that has carried a watch stays one."""
 
     def __init__(self, authority):
         self._tls = ssl.create_default_context(cafile=authority)
@@ -42,26 +43,31 @@ class Relay:
                 writer.transport.abort()
         self._loop.call_soon_threadsafe(cut)
 
+    def _note_watch(self, to_daemon, data):
+        """Returns what to send on. A watch's request comes in one piece, and never behind another."""
+        watch = re.match(rb"GET (\S+)\?watch=true", data)
+        if not watch:
+            return data
+        self._watches[to_daemon] = watch[1]
+        if self._holding:
+            self._stalled.add(to_daemon)
+        if watch[1] not in self._rewind:
+            return data
+        self._rewind.remove(watch[1])
+        return re.sub(rb"resourceVersion=\d+", b"resourceVersion=1", data)
+
     async def _serve(self, from_daemon, to_daemon):
-        with suppress(OSError, asyncio.IncompleteReadError):
-            head = await from_daemon.readuntil(b"\r\n\r\n")
-            if watch := re.match(rb"GET (\S+)\?watch=true", head):
-                self._watches[to_daemon] = watch[1]
-                if self._holding:
-                    self._stalled.add(to_daemon)
-                if watch[1] in self._rewind:
-                    self._rewind.remove(watch[1])
-                    head = re.sub(rb"resourceVersion=\d+", b"resourceVersion=1", head)
+        with suppress(OSError):
             from_server, to_server = await asyncio.open_connection("127.0.0.1", 6443, ssl=self._tls)
-            to_server.write(head)
-            await asyncio.gather(self._pump(from_daemon, to_server), self._pump(from_server, to_daemon))
+            await asyncio.gather(self._pump(from_daemon, to_server, partial(self._note_watch, to_daemon)),
+                                 self._pump(from_server, to_daemon))
         self._watches.pop(to_daemon, None)
         to_daemon.close()
 
-    async def _pump(self, source, sink):
+    async def _pump(self, source, sink, edit=bytes):
         with suppress(OSError):
             while data := await source.read(65536):
                 if sink not in self._stalled:
-                    sink.write(data)
+                    sink.write(edit(data))
         if sink not in self._stalled:
             sink.close()

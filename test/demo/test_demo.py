@@ -35,7 +35,8 @@ def test_with_a_simulated_node(tmp_path):
 
 class TestOnTheUsersCluster:
     @pytest.fixture(scope="class")
-    def state(self, tmp_path_factory):
+    @classmethod
+    def state(cls, tmp_path_factory):
         state = tmp_path_factory.mktemp("own") / "cluster"
         run(CLUSTER, "up", state, "node")
         run(CLUSTER, "storage", state)

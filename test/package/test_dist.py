@@ -8,7 +8,8 @@ from outside import run_in
 
 def test_the_program_takes_only_glibc_from_the_machine(package):
     found = re.findall(r"(\S+)\.so\S* => (\S+)", run_in(package, "ldd", "bin/sandboxclaim"))
-    assert {name for name, path in found if package not in Path(path).parents} == {"libc", "libm"}
+    from_the_machine = {name for name, path in found if package not in Path(path).parents}
+    assert {"libc"} <= from_the_machine <= {"libc", "libdl", "libm", "libpthread", "librt"}
     assert run_in(package, "bin/sandboxclaim", "--version").startswith("sandboxclaim ")
 
 

@@ -12,6 +12,8 @@ from kube import ROOT
 from outside import SANITIZERS, STRICT, add_wrap, build_controller, copy_example, run_in
 
 READER = ROOT / "test/package/reader"
+# Debian's doctest is older than these two warnings.
+FOR_DOCTEST = "-Wno-c2y-extensions -Wno-#warnings"
 
 
 class Echo(http.server.BaseHTTPRequestHandler):
@@ -45,7 +47,7 @@ def build_with_wrap(project, repository, *options):
     """With clang, and never with a sandboxclaim that this machine has installed."""
     add_wrap(project, repository)
     run_in(project, "meson", "setup", "build", "--force-fallback-for=sandboxclaim", "-Dbuildtype=plain", *options,
-           CXX="ccache clang++-22", CXXFLAGS=STRICT)
+           CXX="ccache clang++-22", CXXFLAGS=f"{STRICT} {FOR_DOCTEST}")
     run_in(project, "meson", "compile", "-C", "build")
 
 
