@@ -298,7 +298,7 @@ private:
     recorder recorder_;
     readership readers_;
     std::unordered_map<task_id, slot> slots_;
-    std::array<tier, 3> tiers_{{{1, never}, {24}, {30}}};
+    std::array<tier, 3> tiers_{{{1, never}, {16}, {20}}};
     /// Each lock that is held, with the tasks that wait for it.
     std::map<std::string, std::vector<task_id>> locks_;
     task_id last_id_ = 0;

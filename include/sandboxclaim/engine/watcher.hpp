@@ -60,9 +60,11 @@ private:
         return labels.empty() ? "" : labels.begin()->first + "=" + labels.begin()->second;
     }
 
-    /// A Deployment changes several times as it starts, and no caller waits for that: its pod shows readiness sooner.
+    /// A caller seldom waits for these events. A Service's only repeat our own replies, and a pod shows its readiness
+    /// sooner than its Deployment.
     duration leeway() const {
-        return std::chrono::milliseconds(mirror_.collection().type == resource::deployment ? 250 : 0);
+        const resource type = mirror_.collection().type;
+        return std::chrono::milliseconds(type == resource::deployment || type == resource::service ? 250 : 0);
     }
 
     static bool is_refusal(const cluster_reply& reply) {
