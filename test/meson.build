@@ -14,6 +14,7 @@ library_tests = executable(
     'engine/engine_test.cpp',
     'engine/load_test.cpp',
     'engine/operations_test.cpp',
+    'engine/silent_start_test.cpp',
     'model/model_test.cpp',
     'model/packing_test.cpp',
     'machine/checkup_test.cpp',

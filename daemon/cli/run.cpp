@@ -23,10 +23,14 @@ int parse_and_run(std::span<const char* const> arguments, const console& streams
     program.set_version_flag("--version", "sandboxclaim " SANDBOXCLAIM_VERSION);
     program.footer("Example:\n  sandboxclaim serve --kubeconfig ~/.kube/config --listen 127.0.0.1:8083");
     program.require_subcommand(0, 1);
-    for (const auto add : {add_serve, add_calls, offline::add_commands, add_explain, add_doctor, add_versions,
-                           add_drain, add_token, workspace::add_commands, step::add_commands, proxy::add_commands,
-                           add_session_fetch, add_volume_agent, add_probe})
-        add(program, streams);
+    add_serve(program, streams);
+    // A daemon would keep the other commands' pages in memory for as long as it runs.
+    if (arguments.size() < 2 || std::string_view(arguments[1]) != "serve") {
+        for (const auto add : {add_calls, offline::add_commands, add_explain, add_doctor, add_versions, add_drain,
+                               add_token, workspace::add_commands, step::add_commands, proxy::add_commands,
+                               add_session_fetch, add_volume_agent, add_probe})
+            add(program, streams);
+    }
     try {
         program.parse(static_cast<int>(arguments.size()), arguments.data());
     } catch (const CLI::RuntimeError& chosen) {

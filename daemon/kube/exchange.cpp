@@ -77,13 +77,20 @@ void exchange::receive() {
     });
 }
 
-/// Waking costs more than reading an event does. A large read may have left more behind, so none rests after it.
-void exchange::receive_after(std::size_t last_read) {
-    constexpr std::size_t large_read = 8192;
-    if (request_.rest == duration::zero() || reader_->message_head().status != 200 || last_read >= large_read) {
-        receive();
+/// Waking costs more than reading an event does.
+void exchange::receive_in_turn() {
+    duration rest{};
+    if (request_.rest > duration::zero() && reader_->message_head().status == 200 && !stream_->has_unread()) {
+        const instant now = api_.loop.now();
+        // The wall clock may have been set back.
+        wakes_.paid_at = std::min(wakes_.paid_at, now + (wakes_.burst - 1) * wakes_.spacing);
+        wakes_.take(now);
+        rest = wakes_.next_turn() - now;
+    }
+    if (rest > duration::zero()) {
+        deadline_ = api_.loop.call_after(rest, [this, self = shared_from_this()] { receive(); });
     } else {
-        deadline_ = api_.loop.call_after(request_.rest, [this, self = shared_from_this()] { receive(); });
+        receive();
     }
 }
 
@@ -105,7 +112,7 @@ void exchange::on_data(std::string_view data, const std::string& failure) {
     }
     switch (state) {
         case http::progress::in_head:
-        case http::progress::in_body: receive_after(data.size()); break;
+        case http::progress::in_body: receive_in_turn(); break;
         case http::progress::complete: succeed(); break;
         default: fail("the reply cannot be read: " + reader_->problem()); break;
     }

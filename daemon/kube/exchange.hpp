@@ -4,13 +4,15 @@
 #include "kube/connector.hpp"
 #include "kube/credentials.hpp"
 
+#include <sandboxclaim/core/pace.hpp>
+
 namespace sandboxclaim::kube {
 
 struct client_limits {
     /// For requests. Each watch has a connection of its own besides.
     std::size_t connections = 64;
     /// A handshake costs more than a request, so beyond this many a request first waits a moment for one to come free.
-    std::size_t eager_connections = 16;
+    std::size_t eager_connections = 4;
     duration wait_for_reuse = std::chrono::milliseconds(100);
     /// For a turn in the pool, and again for credentials and a connection.
     duration connect_timeout = std::chrono::seconds(30);
@@ -22,6 +24,9 @@ struct client_limits {
     std::size_t max_reply_bytes = std::size_t{256} * 1024 * 1024;
     std::size_t max_event_bytes = std::size_t{16} * 1024 * 1024;
 };
+
+/// A stream that is seldom heard from is read at once.
+inline constexpr int wakes_before_rest = 16;
 
 /// What all exchanges with one API server share.
 struct channel {
@@ -47,7 +52,7 @@ struct http_request {
     duration patience = duration::max();
     /// Lowers the limit on the reply.
     std::size_t max_reply_bytes = SIZE_MAX;
-    /// How long a stream is left unread once it has been caught up with.
+    /// How long a busy stream is left unread once it has been caught up with.
     duration rest{};
     /// A stream may then take a connection that was a request's.
     bool follows_reply = false;
@@ -81,7 +86,7 @@ private:
     void connect(bool may_reuse);
     void transmit();
     void receive();
-    void receive_after(std::size_t last_read);
+    void receive_in_turn();
     void on_data(std::string_view data, const std::string& failure);
     void on_broken(const std::string& cause);
     bool may_keep(int status) const;
@@ -91,6 +96,7 @@ private:
 
     channel& api_;
     http_request request_;
+    pace wakes_{request_.rest, wakes_before_rest};
     result_handler on_result_;
     stream_handler on_stream_;
     credential_source::shared credentials_;

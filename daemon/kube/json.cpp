@@ -14,7 +14,7 @@ namespace json = boost::json;
 class nesting {
 public:
     /// How many lists and objects the letter is part of. A bracket is part of its own.
-    std::size_t depth_at(char letter) {
+    [[gnu::always_inline]] std::size_t depth_at(char letter) {
         if (std::exchange(escaped_, false)) return depth_;
         escaped_ = in_string_ && letter == '\\';
         if (letter == '"') in_string_ = !in_string_;

@@ -114,6 +114,11 @@ public:
         return try_read(&byte, 1).blocked_on.has_value();
     }
 
+    bool has_unread() const override {
+        error_code ignored;
+        return ending_ || has_read_ahead() || socket_.available(ignored) > 0;
+    }
+
     std::string peer_address() const override {
         error_code error;
         const tcp::endpoint peer = socket_.remote_endpoint(error);
@@ -240,7 +245,8 @@ private:
     }
 
     attempt tls_attempt(const auto& operation) {
-        ERR_clear_error();
+        // Clearing costs many times as much as looking.
+        if (ERR_peek_error() != 0) ERR_clear_error();
         errno = 0;
         const int count = operation();
         const int system_error = errno;

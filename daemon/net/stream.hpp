@@ -35,6 +35,8 @@ public:
 
     /// Whether the peer has neither sent anything nor closed. If it has, the stream is of no more use.
     virtual bool is_quiet() = 0;
+    /// Whether anything has come that `read` has yet to pass on.
+    virtual bool has_unread() const = 0;
     /// Without the port. Empty if the peer has gone.
     virtual std::string peer_address() const = 0;
     virtual void finish_writing() = 0;

@@ -82,26 +82,38 @@ TEST_CASE_FIXTURE(watched_cluster, "a watch goes on over the connection of its l
     CHECK(server.connections_accepted() == 1);
 }
 
-TEST_CASE_FIXTURE(watched_cluster, "a watch with leeway rests once it has caught up, and loses nothing") {
+TEST_CASE_FIXTURE(watched_cluster, "a watch that rests loses nothing") {
     leeway = 1ms;
     const auto stream = open_watch();
-    for (std::size_t count = 1; count <= 3; ++count) {
+    for (std::size_t count = 1; count <= 40; ++count) {
         stream->send_chunk("{}\n");
         await(loop, [&] { return events.size() == count; });
     }
     stream->send_chunk("");
     CHECK(reply_to(ends).result == outcome::ok);
+}
 
+TEST_CASE_FIXTURE(watched_cluster, "a watch with leeway rests only when it is busy, and has read all that came") {
     leeway = 1h;
     request_watch();
-    last.from->send("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\n{}\n\r\n");
-    const auto resting = last.from;
-    await(loop, [&] { return events.size() == 4; });
-    resting->send_chunk("{}\n");
+    const auto stream = last.from;
+    stream->send("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\n{}\n\r\n");
+    for (int count = 1; count < kube::wakes_before_rest; ++count) {
+        await(loop, [&] { return std::ssize(events) == count; });
+        if (count + 1 < kube::wakes_before_rest) stream->send_chunk("{}\n");
+    }
+    events.clear();
+    // Over several TLS records, the last of them short.
+    std::string backlog;
+    for (int count = 0; count < 34; ++count) backlog += R"({"s":")" + std::string(1000, 'x') + "\"}\n";
+    stream->send_chunk(backlog);
+    await(loop, [&] { return events.size() == 34; });
+
+    stream->send_chunk("{}\n");
     CHECK(answer(get_pod()).result == outcome::ok);
-    CHECK(events.size() == 4);
+    CHECK(events.size() == 34);
     watching.reset();
-    resting->await_close();
+    stream->await_close();
 }
 
 TEST_CASE_FIXTURE(watched_cluster, "TLS records that arrive together are all read, up to the end behind them") {

@@ -87,7 +87,18 @@ public:
         return granted;
     }
 
-    /// Forgets the slots that no claim's phase shows. They are the next leader's to give.
+    /// Takes over the slots of the last leader's silent starts. The store must have been listed since it led.
+    void count_silent_starts() {
+        for (auto& [runtime, queue] : lines_) {
+            for (auto at = queue.waiters.begin(); at != queue.waiters.end();) {
+                const auto waiter = at++;
+                const auto& claim = *store_.find<sandbox_claim>({resource::claim, runtime.namespace_, waiter->name});
+                if (has_begun(claim, find_sandbox(store_, claim))) queue.holders.insert(queue.waiters.extract(waiter));
+            }
+        }
+    }
+
+    /// Forgets the slots that no claim's phase shows. They are the next leader's to count or give.
     void revoke_grants() {
         for (auto& [runtime, queue] : lines_) {
             for (auto at = queue.holders.begin(); at != queue.holders.end();) {

@@ -14,7 +14,11 @@ namespace sandboxclaim {
 class controller {
 public:
     controller(environment& world, scheduler& tasks, admission& slots, const spare_index& spares)
-        : world_(world), scheduler_(tasks), slots_(slots), spares_(spares) {}
+        : world_(world),
+          scheduler_(tasks),
+          slots_(slots),
+          spares_(spares),
+          announcements_(world.install().chosen.announced_starts) {}
 
     void on_change(const object_key& key, const sandbox_claim* before, const sandbox_claim* after) {
         const bool same = before && after && before->metadata.uid == after->metadata.uid;
@@ -44,6 +48,9 @@ private:
             if (claim.live()) observe_spares(objects, owner_.spares_, owner_.slots_, seen);
             seen.grants = owner_.world_.grants();
             memory_.build.complete(seen);
+            // Only at the first step, since `Queued` may be on its way after any other.
+            if (!std::exchange(examined_, true) && may_start_silently(seen) && !owner_.may_announce(now))
+                memory_.silent_until = now + longest_silence;
             return reconcile(seen, memory_, now);
         }
 
@@ -53,12 +60,19 @@ private:
         controller& owner_;
         object_key key_;
         reconcile_memory memory_;
+        bool examined_ = false;
     };
 
     void fill_slots(const object_key& runtime) {
         const std::vector<object_key> granted = slots_.grant(runtime);
         for (const object_key& claim : granted) wake(claim);
         if (!granted.empty()) scheduler_.wake_readers(topic::slots(runtime));
+    }
+
+    bool may_announce(instant now) {
+        if (now < announcements_.next_turn()) return false;
+        announcements_.take(now);
+        return true;
     }
 
     void wake(const object_key& claim) { scheduler_.wake(tasks_.at(claim)); }
@@ -78,6 +92,7 @@ private:
     scheduler& scheduler_;
     admission& slots_;
     const spare_index& spares_;
+    pace announcements_;
     std::map<object_key, task_id> tasks_;
 };
 

@@ -36,7 +36,7 @@ public:
     engine& operator=(const engine&) = delete;
 
     void start() {
-        watches_.start();
+        // First, because the election waits for it, and the longest lists for the election.
         learn_identity(world_, [this] {
             knows_itself_ = true;
             drain_key_ = world_.drain_key();
@@ -46,6 +46,7 @@ public:
             leadership_.start();
             on_watches();
         });
+        watches_.start();
     }
 
     /// From the end of the first lists until `shut_down`, except while a watch is stale. Calls that come before the
@@ -136,17 +137,24 @@ private:
         scheduler_.wake_all();
     }
 
+    bool concerns_no_reader(const object_key& key, const api_object& before, const api_object& after) const {
+        if (const auto claim = key.type == resource::deployment ? claim_of_sandbox(key.name) : std::nullopt) {
+            return repeats_its_pods(*as<k8s::deployment>(&before), *as<k8s::deployment>(&after),
+                                    store_.group_size(topic::pods(key.namespace_, *claim)) > 0);
+        }
+        // Every claim reads its class, and none cares how its pools are doing.
+        const bool is_class = key.type == resource::sandbox_class || key.type == resource::cluster_sandbox_class;
+        return is_class && before.metadata.uid == after.metadata.uid &&
+               before.metadata.generation == after.metadata.generation;
+    }
+
     void on_change(const object_key& key, const api_object* before, const api_object* after) {
         if (key == drain_key_) on_drain(after);
         store_.pack_away(world_.install().chosen.unpacked_objects);
         if (key.type == resource::claim) on_claim(as<sandbox_claim>(before), as<sandbox_claim>(after));
         leadership_.on_change(key, before, after);
         spares_.on_change(key, before, after);
-        // Every claim reads its class, and none cares how its pools are doing.
-        const bool is_class = key.type == resource::sandbox_class || key.type == resource::cluster_sandbox_class;
-        if (is_class && before && after && before->metadata.uid == after->metadata.uid &&
-            before->metadata.generation == after->metadata.generation)
-            return;
+        if (before && after && concerns_no_reader(key, *before, *after)) return;
         scheduler_.wake_readers(key);
         for (const api_object* version : {before, after}) {
             for (const std::string& group : topic::groups_of(key.type, version)) scheduler_.wake_readers(group);

@@ -8,6 +8,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 
 namespace sandboxclaim {
 
@@ -72,6 +73,7 @@ private:
         spare_keeper spares;
         caretaker others;
         namespace_keeper namespaces;
+        bool has_counted = false;
     };
 
     instant mandate() const {
@@ -89,6 +91,7 @@ private:
         until_ = until;
         if (!term_ && now < until) begin_term();
         if (elector_ && elector_->has_decided()) watches_.start_ledger();
+        if (term_ && watches_.current() && !std::exchange(term_->has_counted, true)) slots_.count_silent_starts();
         // Nothing is admitted, reaped or swept on data that may be old.
         scheduler_.allow(urgency::background, watches_.current() ? until : instant::min());
     }

@@ -38,16 +38,8 @@ public:
 
     /// Swaps in a whole list, keeping what our own writes have shown since it was taken.
     void replace(const listing& listed) {
-        std::set<object_key> keys;
-        std::set<std::string> still_listed;
-        listed.for_each([&](const object_ptr& object) {
-            if (store_.has(key_of(*object))) keys.insert(key_of(*object));
-            if (removed_uids_.contains(object->metadata.uid)) still_listed.insert(object->metadata.uid);
-        });
-        removed_uids_ = std::move(still_listed);
-        for (const object_key& key : store_.keys_in(collection_)) {
-            if (!keys.contains(key) && !is_older(listed.version, version_of(key))) store_.erase(key);
-        }
+        // Each pass unpacks the whole list.
+        if (!removed_uids_.empty() || !store_.keys_in(collection_).empty()) drop_unlisted(listed);
         listed.for_each([this](const object_ptr& object) { put_if_newer(object); });
         version_ = listed.version;
     }
@@ -91,6 +83,19 @@ public:
 
 private:
     object_key key_of(const api_object& object) const { return object.key_as(collection_.type); }
+
+    void drop_unlisted(const listing& listed) {
+        std::set<object_key> keys;
+        std::set<std::string> still_listed;
+        listed.for_each([&](const object_ptr& object) {
+            if (store_.has(key_of(*object))) keys.insert(key_of(*object));
+            if (removed_uids_.contains(object->metadata.uid)) still_listed.insert(object->metadata.uid);
+        });
+        removed_uids_ = std::move(still_listed);
+        for (const object_key& key : store_.keys_in(collection_)) {
+            if (!keys.contains(key) && !is_older(listed.version, version_of(key))) store_.erase(key);
+        }
+    }
 
     std::string version_of(const object_key& key) const {
         const object_ptr held = store_.peek(key);

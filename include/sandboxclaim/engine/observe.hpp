@@ -217,7 +217,7 @@ inline void observe_spares(view& objects, const spare_index& spares, const admis
                           named->runtime_uid == seen.runtime->metadata.uid &&
                           named->mark.revision == revision_of(*seen.offered) && seen.objects.policy &&
                           spare_owner(*seen.objects.policy);
-    } else if (seen.admitted && !claim.holds_slot()) {
+    } else if (seen.admitted && !claim.holds_slot() && !has_begun(claim, seen.objects)) {
         const int unclaimed = spares.unclaimed(claim.runtime_key());
         seen.crowded =
             unclaimed > 0 && unclaimed + slots.holders(claim.runtime_key()) > settings_of(seen.runtime).max_concurrent;
@@ -243,6 +243,8 @@ inline call_observation observe(view& objects, const installation& install, cons
     if (seen.claim && seen.claim->is(claim_phase::bound)) {
         seen.offered = objects.find<sandbox_class>(seen.claim->class_key());
         seen.objects = find_sandbox(objects, *seen.claim);
+    } else if (seen.claim && seen.claim->waits_for_slot() && !seen.claim->warm()) {
+        seen.objects = find_sandbox(objects.unnoted(), *seen.claim);
     }
     if (const auto key = declared_class_key(seen.registry, call.handle))
         seen.declared_class = objects.find<sandbox_class>(*key);

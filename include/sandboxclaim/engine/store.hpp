@@ -5,6 +5,8 @@
 #include <sandboxclaim/model/packing.hpp>
 #include <sandboxclaim/policy/readiness.hpp>
 
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include <functional>
 #include <list>
 #include <map>
@@ -31,16 +33,16 @@ public:
 
     template <class T = api_object>
     const T* find(const object_key& key) const {
-        const auto found = objects_.find(key);
-        return found == objects_.end() ? nullptr : as<T>(unpacked(*found).get());
+        const entry* found = entry_of(key);
+        return found ? as<T>(unpacked(*found).get()) : nullptr;
     }
 
-    bool has(const object_key& key) const { return objects_.contains(key); }
+    bool has(const object_key& key) const { return by_key_.contains(key); }
 
     /// For a look at many in turn: it leaves the object packed.
     object_ptr peek(const object_key& key) const {
-        const auto found = objects_.find(key);
-        return found == objects_.end() ? nullptr : peek(*found);
+        const entry* found = entry_of(key);
+        return found ? peek(*found) : nullptr;
     }
 
     /// In order of name.
@@ -86,10 +88,11 @@ public:
     bool is_marked(const std::string& name) const { return marks_.find(name, {}) != nullptr; }
 
     void put(const object_key& key, const object_ptr& after) {
-        const auto [at, added] = objects_.try_emplace(key);
-        const object_ptr before = added ? nullptr : take_out(*at);
+        entry* at = entry_of(key);
+        const object_ptr before = at ? take_out(*at) : nullptr;
+        if (!at) at = *by_key_.insert(&*objects_.try_emplace(key).first).first;
         hold(*at, after);
-        for (const std::string& name : topic::groups_of(key.type, after.get())) groups_[name].insert(&*at);
+        for (const std::string& name : topic::groups_of(key.type, after.get())) groups_[name].insert(at);
         on_change_(key, before.get(), after.get());
     }
 
@@ -97,6 +100,7 @@ public:
         const auto found = objects_.find(key);
         if (found == objects_.end()) return;
         const object_ptr before = take_out(*found);
+        by_key_.erase(&*found);
         on_change_(objects_.extract(found).key(), before.get(), nullptr);
     }
 
@@ -130,6 +134,21 @@ private:
         bool operator()(const entry* a, const entry* b) const { return a->first.name < b->first.name; }
     };
 
+    /// Both the hash and the equality of `by_key_`.
+    struct keyed {
+        using is_transparent = void;
+
+        static const object_key& key_of(const object_key& key) { return key; }
+        static const object_key& key_of(const entry* one) { return one->first; }
+        std::size_t operator()(const auto& one) const { return hash_of(key_of(one)); }
+        bool operator()(const auto& a, const auto& b) const { return key_of(a) == key_of(b); }
+    };
+
+    entry* entry_of(const object_key& key) const {
+        const auto found = by_key_.find(key);
+        return found == by_key_.end() ? nullptr : *found;
+    }
+
     std::list<at_hand>& list_for(const entry& one) const { return is_packable(one.first.type) ? packable_ : others_; }
 
     const object_ptr& hold(const entry& one, object_ptr object) const {
@@ -160,6 +179,8 @@ private:
     }
 
     std::map<object_key, holding> objects_;
+    /// A search of the tree misses the processor's cache at every level.
+    boost::unordered_flat_set<entry*, keyed, keyed> by_key_;
     std::unordered_map<std::string, std::set<const entry*, by_name>> groups_;
     mutable std::list<at_hand> packable_;
     mutable std::list<at_hand> others_;

@@ -5,9 +5,31 @@
 #include <sandboxclaim/policy/readiness.hpp>
 #include <sandboxclaim/policy/storage.hpp>
 
+#include <boost/container_hash/hash.hpp>
+
+#include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+namespace sandboxclaim {
+
+/// Topics are told apart by hash. A collision costs one needless step.
+using topic_hash = std::size_t;
+
+inline topic_hash hash_of(const std::string& name) {
+    return std::hash<std::string>()(name);
+}
+
+inline topic_hash hash_of(const object_key& key) {
+    auto hash = static_cast<topic_hash>(key.type);
+    boost::hash_combine(hash, hash_of(key.namespace_));
+    boost::hash_combine(hash, hash_of(key.name));
+    return hash;
+}
+
+}  // namespace sandboxclaim
 
 /// A topic names a group of objects. The store is indexed by topic, and a task is woken by a change to any object or
 /// topic that it read.

@@ -3,12 +3,8 @@
 #include <sandboxclaim/engine/fair_queue.hpp>
 #include <sandboxclaim/engine/store.hpp>
 
-#include <boost/container_hash/hash.hpp>
-
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <set>
 #include <string>
 #include <utility>
@@ -17,20 +13,6 @@
 namespace sandboxclaim {
 
 using task_id = std::uint64_t;
-
-/// Topics are told apart by hash. A collision costs one needless step.
-using topic_hash = std::size_t;
-
-inline topic_hash hash_of(const std::string& name) {
-    return std::hash<std::string>()(name);
-}
-
-inline topic_hash hash_of(const object_key& key) {
-    auto hash = static_cast<topic_hash>(key.type);
-    boost::hash_combine(hash, hash_of(key.namespace_));
-    boost::hash_combine(hash, hash_of(key.name));
-    return hash;
-}
 
 inline lane_id lane_of(const object_key& runtime) {
     return hash_of(runtime);

@@ -60,11 +60,16 @@ private:
         return labels.empty() ? "" : labels.begin()->first + "=" + labels.begin()->second;
     }
 
-    /// A caller seldom waits for these events. A Service's only repeat our own replies, and a pod shows its readiness
-    /// sooner than its Deployment.
+    /// A caller seldom waits for the first three: they mostly repeat our own replies, and a pod shows its readiness
+    /// sooner than its Deployment. A pod's start takes far longer than its event is held.
     duration leeway() const {
-        const resource type = mirror_.collection().type;
-        return std::chrono::milliseconds(type == resource::deployment || type == resource::service ? 250 : 0);
+        switch (mirror_.collection().type) {
+            case resource::deployment:
+            case resource::service:
+            case resource::network_policy: return std::chrono::milliseconds(250);
+            case resource::pod: return std::chrono::milliseconds(50);
+            default: return {};
+        }
     }
 
     static bool is_refusal(const cluster_reply& reply) {

@@ -233,7 +233,8 @@ private:
                                                         name_of(*claim.status.phase), last.reason, last.message)
                                           : to_string(claim.key()) + " has not been examined by the controller";
             // A claim with a slot may be one image pull from ready, and one with a mount is asked for by `mustExist`.
-            const bool unwanted = claim.waits_for_slot() && !claim.spec.shared_mount() && seen.waits_alone;
+            const bool unwanted = claim.waits_for_slot() && !has_begun(claim, seen.objects) &&
+                                  !claim.spec.shared_mount() && seen.waits_alone;
             return withdrawing(time_out(seen, cause), claim, unwanted);
         }
         if (has_renewed_ || created(claim) || !claim.status.phase) return {};

@@ -5,7 +5,7 @@
 #include <sandboxclaim/machine/enrolment.hpp>
 #include <sandboxclaim/machine/phase.hpp>
 #include <sandboxclaim/machine/reconcile_memory.hpp>
-#include <sandboxclaim/policy/declaration.hpp>
+#include <sandboxclaim/machine/silent_start.hpp>
 #include <sandboxclaim/policy/limits.hpp>
 
 #include <algorithm>
@@ -39,6 +39,8 @@ public:
         if (auto ending = now_ >= idle_at(claim_.status) ? idle() : std::nullopt) return std::move(*ending);
         // Its caller asks again, for a cold start that can take its place in the queue.
         if (claim_.warm() && !claim_.holds_slot() && !(seen_.spare_fits && seen_.admitted)) return reap();
+        // Nothing has pinned its spec yet, so an edit that got past the schema cannot be undone.
+        if (memory_.silent_until && !claim_.status.phase && claim_.metadata.generation > 1) return reap();
         // A second leader may have admitted it.
         if (!claim_.ever_bound() && standing_of(claim_, seen_.session, limits_).duplicate) return reap();
         const auto wanted = draw_blueprint(seen_);
@@ -203,11 +205,10 @@ private:
         if (cause && is_final(cause->why) && (built || memory_.build.setback())) return fail(*cause);
         if (!cause || is_final(cause->why)) cause = still_starting();
 
-        claim_status status = placed(bound ? bound_status() : status_in(claim_phase::pending, *cause), wanted);
-        status.sandbox_name = sandbox_name_of(claim_.metadata.name);
-
+        const bool uneventful = !bound && cause->why == reason::starting && !work.waiting && !memory_.build.setback();
         // The status goes before the pod: it is what makes the slot count after a restart.
-        plan next = write(status);
+        plan next = uneventful && is_silent() ? plan{.wake_at = *memory_.silent_until}
+                                              : write(admitted_status(wanted, bound, *cause));
         next.wake_at = std::min(next.wake_at, work.wake_at);
         if (claim_.spec.configured_mount() && !claim_.holds_slot()) {
             // One at a time, so that of two claims whose directories overlap, the second sees the first.
@@ -224,6 +225,14 @@ private:
         append(next, std::move(work));
         if (bound) tidy(wanted, next);
         return next;
+    }
+
+    bool is_silent() const { return now_ < memory_.silent_until && may_start_silently(seen_); }
+
+    claim_status admitted_status(const blueprint& wanted, bool bound, const refusal& cause) const {
+        claim_status status = placed(bound ? bound_status() : status_in(claim_phase::pending, cause), wanted);
+        status.sandbox_name = sandbox_name_of(claim_.metadata.name);
+        return status;
     }
 
     /// The most telling of the known causes.
@@ -287,10 +296,8 @@ private:
     claim_status status_in(claim_phase phase, const refusal& cause) const {
         claim_status status = in_phase(claim_.status, phase, cause, now_, limits_);
         note_origin(seen_, status, now_);
-        if (!seen_.runtime || holds(status.conditions, condition_type::declared)) return status;
-        const auto declared =
-            declared_spec(*seen_.runtime, seen_.registry, claim_.spec.session_id, claim_.spec.handle, seen_.offered);
-        if (declared && matches_declared(claim_.spec, *declared)) mark_declared(status, now_);
+        if (!holds(status.conditions, condition_type::declared) && (memory_.silent_until || matches_registry(seen_)))
+            mark_declared(status, now_);
         return status;
     }
 

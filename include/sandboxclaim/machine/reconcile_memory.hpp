@@ -20,6 +20,8 @@ struct reconcile_memory {
     build_memory build{};
     /// The API server's words, if it refused the last write.
     std::optional<std::string> rejection{};
+    /// Set if its start is a silent one, for which it has matched its registry.
+    std::optional<instant> silent_until{};
 
     /// The last look at the mounted directory.
     instant inspected_at = instant::min();

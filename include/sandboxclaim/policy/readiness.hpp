@@ -12,6 +12,7 @@
 #include <array>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace sandboxclaim {
@@ -62,6 +63,13 @@ inline bool belongs_to(const api_object& object, const sandbox_claim& claim) {
 
 inline bool is_in_place(const api_object* object, const sandbox_claim& claim) {
     return object && !object->deleting() && belongs_to(*object, claim);
+}
+
+/// Whether its objects show that it was given a slot, as they do before its phase in a silent start. A policy comes
+/// before its pod, and one beside `Queued` may be a deposed leader's.
+inline bool has_begun(const sandbox_claim& claim, const sandbox_objects& objects) {
+    return !claim.warm() && (is_in_place(objects.workload().second, claim) ||
+                             (!claim.status.phase && is_in_place(objects.policy, claim)));
 }
 
 inline std::string_view template_of(const api_object& pod_or_workload) {
@@ -169,6 +177,17 @@ inline bool is_serving(const sandbox_claim& claim, const sandbox_objects& object
     const k8s::deployment_status& status = objects.deployment->status;
     const std::int64_t generation = objects.deployment->metadata.generation.value_or(1);
     return status.ready_replicas > 0 && (generation == 1 || status.observed_generation == generation);
+}
+
+/// Whether a Deployment has only told of progress that is read from its pods.
+inline bool repeats_its_pods(const k8s::deployment& before, const k8s::deployment& after, bool has_pods) {
+    const auto noted = [](const k8s::deployment& one) {
+        const object_meta& meta = one.metadata;
+        return std::tie(meta.uid, meta.generation, meta.deletion_timestamp, meta.labels, meta.annotations,
+                        meta.owner_references, meta.finalizers, one.defect);
+    };
+    return (has_pods || before.status.ready_replicas + after.status.ready_replicas == 0) && !replica_failure(before) &&
+           !replica_failure(after) && noted(before) == noted(after);
 }
 
 /// The known cause, if there is one, of none of these pods being ready. Their Deployment may be null.

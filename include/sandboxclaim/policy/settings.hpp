@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandboxclaim/core/pace.hpp>
 #include <sandboxclaim/core/suffixes.hpp>
 #include <sandboxclaim/model/claim.hpp>
 #include <sandboxclaim/model/mount_role.hpp>
@@ -77,6 +78,8 @@ struct settings {
     std::size_t max_calls = 8000;
     /// How many claims and objects of theirs the store holds ready for use. It packs the rest.
     std::size_t unpacked_objects = 256;
+    /// How many cold starts are marked `Pending` at once. Others may wait a moment, in which most become `Bound`.
+    pace announced_starts{std::chrono::seconds(1), 8};
     /// The pod that does each namespace's file work, where the volume port reaches such pods and no export. It needs
     /// the authority port.
     std::optional<class_spec> volume_agent{};

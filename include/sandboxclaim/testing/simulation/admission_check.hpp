@@ -16,6 +16,7 @@ public:
         world.observers.emplace_back([this](const object_key& key, const api_object* before, const api_object* after) {
             if (key.type == resource::lease) on_lease(as<k8s::lease>(after));
             if (key.type == resource::claim && after) on_claim(as<sandbox_claim>(before), *as<sandbox_claim>(after));
+            if (after && !before && key.type != resource::claim) on_new_object(key);
         });
     }
 
@@ -57,9 +58,36 @@ private:
 
     void on_claim(const sandbox_claim* before, const sandbox_claim& claim) {
         if (!before) ++claims_of_session_[session_of(claim)];
-        if (!before || before->holds_slot() || !claim.holds_slot() || claim.spec.enrolment) return;
+        if (!before || claim.spec.enrolment) return;
+        if (!before->holds_slot() && claim.holds_slot() && !begun_.contains(claim.metadata.uid)) on_admitted(claim);
+        if (before->status.phase != claim.status.phase) check_queued_has_no_pod(claim);
+    }
+
+    void on_new_object(const object_key& key) {
+        const auto name = claim_of_sandbox(key.name);
+        const auto* claim =
+            name ? world_.truth.find<sandbox_claim>({resource::claim, key.namespace_, std::string(*name)}) : nullptr;
+        if (!claim || claim->spec.enrolment || !claim->waits_for_slot()) return;
+        if (has_begun(*claim, find_sandbox(world_.truth, *claim)) && begun_.insert(claim->metadata.uid).second)
+            on_admitted(*claim);
+        check_queued_has_no_pod(*claim);
+    }
+
+    bool is_sole_leaders_write() const { return world_.writer.in_term && world_.clock.now() >= contested_until_; }
+
+    void check_queued_has_no_pod(const sandbox_claim& claim) {
+        if (claim.is(claim_phase::queued) && is_sole_leaders_write() &&
+            !admitted_in_contest_.contains(claim.metadata.uid) && has_begun(claim, find_sandbox(world_.truth, claim)))
+            world_.violate(fmt::format("{} is Queued, and has a pod", claim.metadata.name));
+    }
+
+    bool has_slot(const sandbox_claim& claim) const {
+        return claim.holds_slot() || (claim.live() && !claim.status.phase && begun_.contains(claim.metadata.uid));
+    }
+
+    void on_admitted(const sandbox_claim& claim) {
         const author& writer = world_.writer;
-        if (!writer.in_term || world_.clock.now() < contested_until_) {
+        if (!is_sole_leaders_write()) {
             admitted_in_contest_.insert(claim.metadata.uid);
         } else if (writer.replica != holder_) {
             world_.violate(
@@ -85,7 +113,8 @@ private:
     /// Admissions are written side by side, so one that was decided first may be still to come.
     bool is_ahead(const sandbox_claim& other, const sandbox_claim& claim, const knowledge& known) const {
         const auto seen = known.claims.find(other.metadata.uid);
-        return other.waits_for_slot() && other.metadata.creation_timestamp < claim.metadata.creation_timestamp &&
+        return other.live() && !has_slot(other) &&
+               other.metadata.creation_timestamp < claim.metadata.creation_timestamp &&
                claims_of_session_.at(session_of(other)) == 1 && seen != known.claims.end() &&
                seen->second < known.claims.at(claim.metadata.uid);
     }
@@ -104,7 +133,7 @@ private:
         for (const sandbox_claim* other : world_.all<sandbox_claim>(resource::claim)) {
             if (other->runtime_key() != claim.runtime_key() || is_unknown_to(known, *other, claim)) continue;
             if (is_ahead(*other, claim, known)) ahead.push_back(other->metadata.name);
-            if (!other->holds_slot()) continue;
+            if (!has_slot(*other)) continue;
             ++holders;
             if (other != &claim && session_of(*other) == session_of(claim) && other->spec.handle == claim.spec.handle) {
                 world_.violate(
@@ -121,6 +150,8 @@ private:
     scene& world_;
     std::map<std::string, knowledge> known_;
     std::map<std::string, int> claims_of_session_;
+    /// Claims whose objects showed a slot before their phase did.
+    std::set<std::string> begun_;
     std::set<std::string> admitted_in_contest_;
     std::string holder_;
     /// Whoever edits the Lease can make two leaders.

@@ -26,6 +26,8 @@ public:
         install.election = {identity_};
         // A run has too few objects for any to be packed otherwise.
         if (world_.options.seed % 4 == 0) install.unpacked_objects = 0;
+        // And too few starts to make a rush.
+        if (world_.options.seed % 2 == 1) install.announced_starts = {std::chrono::hours(1), 1};
         const log_sink log = [this](const log_record& record) {
             if (record.message.contains("leading")) world_.tell("{}: {}", identity_, record.message);
         };
