@@ -52,6 +52,20 @@ def test_fifty_acquires_at_once_never_pass_the_ceiling_even_over_a_crash(daemon,
     assert {event["involvedObject"]["uid"] for event in started} == admitted
 
 
+def test_a_rush_keeps_its_slots_over_a_crash_that_comes_before_its_phases(daemon, tenant):
+    agent = tenant.set_up(maxConcurrent=16)
+    connections = [agent.start_asking(f"rush-{number}") for number in range(16)]
+    eventually("every Deployment", lambda: len(tenant.list("Deployment")) == len(connections))
+    daemon.crash()
+    print("phases at the crash:", phases(tenant))
+
+    tenant.patch("AgentRuntime", "agent", spec={"sandbox": {"maxConcurrent": 1}})
+    daemon.start()
+    queue_up(tenant, lambda session: tenant.add_claim(session, sessionID=session), ["late"])
+    eventually("every sandbox", lambda: phases(tenant) == {"Bound": 16, "Queued": 1})
+    assert len(tenant.list("Deployment")) == 16
+
+
 def test_each_runtime_has_its_own_ceiling_and_follows_changes_to_it(tenant):
     tenant.set_up(NEVER_SCHEDULED, maxConcurrent=1)
     tenant.add_runtime("other", maxConcurrent=1)

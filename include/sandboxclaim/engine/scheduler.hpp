@@ -45,7 +45,7 @@ public:
         drain_soon();
     }
 
-    /// Runs `callback` once no request of this urgency about a claim is in flight, which may be inside this call.
+    /// Runs `callback` once no request of this urgency about the ledger is in flight, which may be inside this call.
     void when_idle(urgency level, std::function<void()> callback) {
         tier_of(level).on_idle = std::move(callback);
         count_request(level, nullptr, 0);
@@ -127,7 +127,7 @@ private:
         int most_requests{};
         instant allowed_until = instant::min();
         int requests{};
-        int claim_requests{};
+        int ledger_requests{};
         fair_queue<task_id> queue{};
         std::function<void()> on_idle{};
     };
@@ -145,8 +145,8 @@ private:
     void count_request(urgency level, const cluster_request* request, int change) {
         tier& counted = tier_of(level);
         if (request) counted.requests += change;
-        if (request && request->key.type == resource::claim) counted.claim_requests += change;
-        if (counted.claim_requests == 0 && counted.on_idle) std::exchange(counted.on_idle, nullptr)();
+        if (request && is_ledger(request->key.type)) counted.ledger_requests += change;
+        if (counted.ledger_requests == 0 && counted.on_idle) std::exchange(counted.on_idle, nullptr)();
     }
 
     void drain_soon() {

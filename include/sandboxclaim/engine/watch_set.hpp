@@ -14,6 +14,11 @@
 
 namespace sandboxclaim {
 
+/// The kinds that say who has a slot, and which spares are unused.
+inline bool is_ledger(resource type) {
+    return type == resource::claim || type == resource::network_policy;
+}
+
 /// One watcher for each kind, or for each kind in each watched namespace.
 class watch_set {
 public:
@@ -111,9 +116,6 @@ private:
     static constexpr auto second = &std::pair<const object_key, watcher>::second;
     /// A caller who retries gets over a shorter one.
     static constexpr duration shortest_outage = std::chrono::seconds(5);
-
-    /// The kinds that say who has a slot, and which spares are unused.
-    static bool is_ledger(resource type) { return type == resource::claim || type == resource::network_policy; }
 
     watcher& make(const object_key& collection) {
         return watchers_.try_emplace(collection, world_, store_, collection, [this] { take_stock(); }).first->second;

@@ -60,13 +60,12 @@ private:
         return labels.empty() ? "" : labels.begin()->first + "=" + labels.begin()->second;
     }
 
-    /// A caller seldom waits for the first three: they mostly repeat our own replies, and a pod shows its readiness
+    /// A caller seldom waits for the first two: a Service's only repeat our own replies, and a pod shows its readiness
     /// sooner than its Deployment. A pod's start takes far longer than its event is held.
     duration leeway() const {
         switch (mirror_.collection().type) {
             case resource::deployment:
-            case resource::service:
-            case resource::network_policy: return std::chrono::milliseconds(250);
+            case resource::service: return std::chrono::milliseconds(250);
             case resource::pod: return std::chrono::milliseconds(50);
             default: return {};
         }

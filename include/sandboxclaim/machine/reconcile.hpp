@@ -40,7 +40,9 @@ public:
         // Its caller asks again, for a cold start that can take its place in the queue.
         if (claim_.warm() && !claim_.holds_slot() && !(seen_.spare_fits && seen_.admitted)) return reap();
         // Nothing has pinned its spec yet, so an edit that got past the schema cannot be undone.
-        if (memory_.silent_until && !claim_.status.phase && claim_.metadata.generation > 1) return reap();
+        if (!claim_.status.phase && claim_.metadata.generation > 1 &&
+            (memory_.silent_until || has_begun(claim_, seen_.objects)))
+            return reap();
         // A second leader may have admitted it.
         if (!claim_.ever_bound() && standing_of(claim_, seen_.session, limits_).duplicate) return reap();
         const auto wanted = draw_blueprint(seen_);
@@ -185,7 +187,8 @@ private:
         const refusal cause = standing.held_back.value_or(ceiling_reached(*seen_.runtime));
         plan next = write(placed(status_in(claim_phase::queued, cause), wanted));
         next.wake_at = std::min(next.wake_at, now_ + queue_recheck_interval);
-        return next;
+        // A second leader may have started it silently.
+        return has_begun(claim_, seen_.objects) ? stop_sandbox(seen_, std::move(next)) : next;
     }
 
     plan admitted(const blueprint& wanted) const {

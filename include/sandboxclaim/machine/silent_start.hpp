@@ -18,10 +18,11 @@ inline bool matches_registry(const claim_observation& seen) {
     return declared && matches_declared(spec, *declared);
 }
 
-/// Not where `Pending` records who wrote the claim, or where its work is.
+/// Not where `Pending` records who wrote the claim, nor before a job on the volume, which may outlast the silence.
 inline bool may_start_silently(const claim_observation& seen) {
     const sandbox_claim& claim = *seen.claim;
-    return seen.admitted && !claim.status.phase && !claim.warm() && !claim.spec.needs_proof() &&
+    return seen.admitted && !claim.status.phase && !claim.warm() && !claim.spec.needs_proof() && seen.offered &&
+           !(seen.offered->spec.filesystem.workspace && seen.install->has_volume_port) &&
            claim.metadata.generation.value_or(1) <= 1 && matches_registry(seen);
 }
 

@@ -47,6 +47,7 @@ inline std::vector<json::object> sample_objects() {
                               {"name": "blog", "class": {"name": "upstream"}, "targetPath": "projects/site"},
                               {"name": "repo", "class": {"name": "linked"},
                                "connections": [{"role": "git", "name": "forge"}]},
+                              {"name": "calc", "class": {"name": "linked"}, "maxInstances": 2},
                               {"name": "mail", "class": {"name": "linked"},
                                "connections": [{"role": "browser", "name": "inbox"}]},
                               {"name": "notes", "class": {"name": "std"}, "workspace": "session"}]}},
