@@ -1,3 +1,4 @@
+#include "../support/property.hpp"
 #include "busy_bed.hpp"
 
 #include <doctest/doctest.h>
@@ -112,6 +113,27 @@ TEST_CASE("neither a late event nor a late reply nor a late list moves an object
     cache.on_event("DELETED", stored_as("u2", 15));
     cache.on_reply(version_of("u2", 14));
     CHECK(held() == "nothing");
+}
+
+TEST_CASE("a topic's readers are those whose last step read it, oldest first") {
+    test::check_property(20, [] {
+        readership readers;
+        std::map<task_id, std::vector<topic_hash>> held;
+        std::map<task_id, std::vector<topic_hash>> read;
+        for (int step = 0; step < 400; ++step) {
+            const task_id reader = *rc::gen::resize(100, rc::gen::inRange<task_id>(1, 80));
+            const std::size_t count = *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, step < 250 ? 8 : 2));
+            read[reader] = *rc::gen::container<std::vector<topic_hash>>(count, rc::gen::inRange<topic_hash>(0, 12));
+            readers.replace(reader, held[reader], read[reader]);
+        }
+        for (topic_hash topic = 0; topic <= 12; ++topic) {
+            std::vector<task_id> expected;
+            for (const auto& [reader, topics] : read) {
+                if (std::ranges::contains(topics, topic)) expected.push_back(reader);
+            }
+            RC_ASSERT(readers.readers_of(topic) == expected);
+        }
+    });
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandboxclaim/engine/executor.hpp>
+#include <sandboxclaim/engine/readership.hpp>
 #include <sandboxclaim/engine/recorder.hpp>
 #include <sandboxclaim/engine/view.hpp>
 

@@ -63,7 +63,7 @@ public:
         const auto volume = volume_of(seen_);
         const bool has_work = !claim_.spec.target_path.empty() && !check_paths(claim_.spec);
         if (!volume || !has_work) return record_settled("NothingToPromote", "the sandbox has stopped", claim_.status);
-        const std::optional<sync_attempt>& attempt = memory_.attempt;
+        const sync_attempt* attempt = memory_.attempt.get();
         const bool worth_another =
             attempt && attempt->reply.result == volume_outcome::unavailable && memory_.attempts < most_final_attempts;
         if (!attempt || worth_another) return {.actions = {last_job(*volume)}};

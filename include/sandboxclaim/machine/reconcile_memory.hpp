@@ -30,7 +30,8 @@ struct reconcile_memory {
     /// When the claim was first seen to have ended. After an outage that is later than its end.
     std::optional<instant> ended_at{};
     /// The promotion before a reap or, once the claim has ended, the last job on its directory.
-    std::optional<sync_attempt> attempt{};
+    /// Apart, because it is large and few claims have one.
+    std::shared_ptr<const sync_attempt> attempt{};
     int attempts{};
     bool pod_outlived_attempt{};
     /// What the API server last said of the pods of a claim that has ended, and when.
@@ -79,7 +80,7 @@ private:
         } else if (promoted && promoted->work.sandbox_id != sandbox_id_) {
             taken_up.insert(promoted->work.sandbox_id);
         } else {
-            attempt = {reply.files, reply.at};
+            attempt = std::make_shared<sync_attempt>(sync_attempt{reply.files, reply.at});
             ++attempts;
             pod_outlived_attempt = promoted && promoted->when == job::occasion::ending;
         }
