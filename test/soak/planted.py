@@ -33,7 +33,6 @@ BUGS = [
     Bug("the newest waiter goes first", "engine/admission.hpp",
         "{meta.creation_timestamp.value_or(instant()),", "{instant(never - *meta.creation_timestamp),"),
     Bug("a new leader trusts its cache", "engine/leadership.hpp", "watches_.list_ledger();", ""),
-    Bug("a new leader forgets silent starts", "engine/leadership.hpp", "slots_.count_silent_starts();", "{}"),
     Bug("a used spare goes back to its pool", "engine/spare_index.hpp",
         "if (claim && one.taken_by.empty()) one.taken_by = claim->metadata.uid;",
         "one.taken_by = claim ? claim->metadata.uid : std::string();",

@@ -138,10 +138,10 @@ private:
     struct keyed {
         using is_transparent = void;
 
-        static const object_key& key_of(const object_key& key) { return key; }
-        static const object_key& key_of(const entry* one) { return one->first; }
-        std::size_t operator()(const auto& one) const { return hash_of(key_of(one)); }
-        bool operator()(const auto& a, const auto& b) const { return key_of(a) == key_of(b); }
+        static const object_key* key_of(const object_key& key) { return &key; }
+        static const object_key* key_of(const entry* one) { return &one->first; }
+        std::size_t operator()(const auto& one) const { return hash_of(*key_of(one)); }
+        bool operator()(const auto& a, const auto& b) const { return *key_of(a) == *key_of(b); }
     };
 
     entry* entry_of(const object_key& key) const {

@@ -37,14 +37,7 @@ public:
         if (auto reads = confirm_proof(seen_, memory_)) return std::move(*reads);
         if (now_ >= after_outage(claim_.status.release_at.value_or(never))) return promote_and_reap();
         if (auto ending = now_ >= idle_at(claim_.status) ? idle() : std::nullopt) return std::move(*ending);
-        // Its caller asks again, for a cold start that can take its place in the queue.
-        if (claim_.warm() && !claim_.holds_slot() && !(seen_.spare_fits && seen_.admitted)) return reap();
-        // Nothing has pinned its spec yet, so an edit that got past the schema cannot be undone.
-        if (!claim_.status.phase && claim_.metadata.generation > 1 &&
-            (memory_.silent_until || has_begun(claim_, seen_.objects)))
-            return reap();
-        // A second leader may have admitted it.
-        if (!claim_.ever_bound() && standing_of(claim_, seen_.session, limits_).duplicate) return reap();
+        if (is_void()) return reap();
         const auto wanted = draw_blueprint(seen_);
         if (!wanted) {
             auto reads = memory_.confirmed.owed(basis_of(wanted.error(), seen_));
@@ -63,6 +56,18 @@ public:
     }
 
 private:
+    /// Whether it must go before it is ever handed out.
+    bool is_void() const {
+        // Its caller asks again, for a cold start that can take its place in the queue.
+        if (claim_.warm() && !claim_.holds_slot() && !(seen_.spare_fits && seen_.admitted)) return true;
+        // Nothing has pinned its spec yet, so an edit that got past the schema cannot be undone.
+        if (!claim_.status.phase && claim_.metadata.generation > 1 &&
+            (memory_.silent_until || has_begun(claim_, seen_.objects)))
+            return true;
+        // A second leader may have admitted it.
+        return !claim_.ever_bound() && standing_of(claim_, seen_.session, limits_).duplicate;
+    }
+
     /// Callers could not renew a claim while the cluster was out of reach, so they get a moment to.
     instant after_outage(instant deadline) const {
         return std::max(deadline, seen_.install->outage_ended_at + std::min(limits_.idle_timeout, outage_grace));
@@ -210,7 +215,7 @@ private:
 
         const bool uneventful = !bound && cause->why == reason::starting && !work.waiting && !memory_.build.setback();
         // The status goes before the pod: it is what makes the slot count after a restart.
-        plan next = uneventful && is_silent() ? plan{.wake_at = *memory_.silent_until}
+        plan next = uneventful && is_silent() ? plan{.wake_at = memory_.silent_until.value_or(now_)}
                                               : write(admitted_status(wanted, bound, *cause));
         next.wake_at = std::min(next.wake_at, work.wake_at);
         if (claim_.spec.configured_mount() && !claim_.holds_slot()) {
